@@ -10,17 +10,17 @@ from mdpdsl.compiler.criterion import irrational_discount
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.evaluation.scope import CURRENT
 from mdpdsl.compiler.findings import describe_state, located
-from mdpdsl.compiler.program import Program
-from mdpdsl.compiler.rules.ledger import Purpose, Task
-from mdpdsl.compiler.rules.rulebook import TERMINAL, Choices, Faults, Rulebook
-from mdpdsl.compiler.states.declarations import Beginnings, excluded, expect_states
-from mdpdsl.compiler.states.reachability import Search
+from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.rules.accumulator import Purpose, RuleContext
+from mdpdsl.compiler.rules.rulebook import TERMINAL, Choices, Rulebook, RuleErrors
+from mdpdsl.compiler.states.declarations import StartStates, excluded, expect_states
+from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Numbering, Sites, Space
 from mdpdsl.compiler.values import amounts
 from mdpdsl.compiler.values.amounts import ColumnWriter
 from mdpdsl.compiler.values.grouping import Key, repeats
+from mdpdsl.compiler.values.scattering import scatter
 from mdpdsl.compiler.values.vectors import item
-from mdpdsl.compiler.values.weaving import weave
 from mdpdsl.core.arrays import Bools, Ints, offsets
 from mdpdsl.core.columns import TINY, Column
 from mdpdsl.core.diagnostics import Span
@@ -34,7 +34,7 @@ class Assembly:
     """It stays with the model, to tell later where a choice is written and what each of its outcomes pays."""
 
     def __init__(
-        self, program: Program, space: Space, criterion: Criterion, rulebook: Rulebook, start: Beginnings | None
+        self, program: CheckedSpec, space: Space, criterion: Criterion, rulebook: Rulebook, start: StartStates | None
     ) -> None:
         self.program, self.space, self.criterion, self.rulebook = program, space, criterion, rulebook
         self.irrational: list[Place | None] = []
@@ -45,7 +45,7 @@ class Assembly:
         self.start = start and self._start(start)
 
     def model(self) -> Model:
-        outline, faults = self.program.outline, Faults()
+        outline, faults = self.program.outline, RuleErrors()
         self._check_terminal_rows(faults)
         present = None if self.exists is None else self.exists[:-1].ravel()
         if self.criterion.horizon == 0:
@@ -78,7 +78,7 @@ class Assembly:
     @headroom()
     def itemise(self, wanted: Ints) -> Outcomes:
         choices = Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
-        start, successor, probability, reward, _ = self._gather(choices, Purpose.ITEMS, Faults())
+        start, successor, probability, reward, _ = self._gather(choices, Purpose.ITEMS, RuleErrors())
         return Outcomes(start, successor, probability, reward)
 
     @headroom()
@@ -88,11 +88,11 @@ class Assembly:
         state = self.sites.scope(self.process.state_of[[choice]])
         return self.rulebook.rules[int(self.rule[choice])].place(state, int(self.action[choice])).span
 
-    def _states(self, start: Beginnings | None) -> tuple[Numbering, Bools | None]:
+    def _states(self, start: StartStates | None) -> tuple[Numbering, Bools | None]:
         outline, space, horizon = self.program.outline, self.space, self.criterion.horizon
         if start and "reachable" in outline.settings:
             self.program.findings.refuse()
-            nodes = Search(self.program, space, horizon).reach(start.keys)
+            nodes = BreadthFirstSearch(self.program, space, horizon).reach(start.keys)
             if horizon is None:
                 return Numbering(space, nodes), None
             keys, state = np.unique((nodes % space.size).astype(space.key_type), return_inverse=True)
@@ -122,7 +122,7 @@ class Assembly:
         at = setting.at if setting else self.program.outline.top
         expect_states(states * (self.criterion.horizon or 1), at, "the rules differ by stage, and the stages hold")
 
-    def _start(self, start: Beginnings) -> Start | None:
+    def _start(self, start: StartStates) -> Start | None:
         if self.program.findings:
             return None
         states, which = np.unique(self.numbering.find(start.keys).astype(np.intp), return_inverse=True)
@@ -131,12 +131,16 @@ class Assembly:
         self.irrational.append(at)
         return Start(states, probability)
 
-    def _gather(self, choices: Choices, purpose: Purpose, faults: Faults) -> tuple[Ints, Ints, Column, Column, Bools]:
-        task = Task(self.space, self.program.outline.rewards, self.numbering.find, self.numbering.count, purpose)
+    def _gather(
+        self, choices: Choices, purpose: Purpose, faults: RuleErrors
+    ) -> tuple[Ints, Ints, Column, Column, Bools]:
+        context = RuleContext(
+            self.space, self.program.outline.rewards, self.numbering.find, self.numbering.count, purpose
+        )
         probability, reward = ColumnWriter(self.program.field), ColumnWriter(self.program.field)
         start, ends = np.zeros(len(choices.site) + 1, np.int32), np.zeros(len(choices.site), bool)
         successors = [np.zeros(0, np.int32)]
-        for block, result in self.rulebook.results(self.sites, choices, task, faults):
+        for block, result in self.rulebook.results(self.sites, choices, context, faults):
             first, last = block[0], block[-1] + 1
             start[first + 1 : last + 1] = start[first] + np.cumsum(np.bincount(result.choice, minlength=len(block)))
             ends[first:last] = result.ends
@@ -159,7 +163,7 @@ class Assembly:
         def values(block: Ints) -> Any:
             rows = np.arange(len(block)) if self.exists is None else np.flatnonzero(self.exists[-1, block])
             found = self.rulebook.terminals.values(sites.scope(block[rows]), final) if len(rows) else 0
-            return weave(len(block), [(slice(None), 0), (rows, found)])
+            return scatter(len(block), [(slice(None), 0), (rows, found)])
 
         writer = ColumnWriter(self.program.field)
         with located():
@@ -172,7 +176,7 @@ class Assembly:
         names = self.sites.scope(np.array([site])).names
         return describe_state({name.removeprefix(CURRENT): item(value, 0) for name, value in names.items()})
 
-    def _check_idle(self, idle: Ints, faults: Faults) -> None:
+    def _check_idle(self, idle: Ints, faults: RuleErrors) -> None:
         declaration = next(iter(self.program.outline.variables.values()))
         written = declaration.domain.parts() if declaration.is_listed else ()
         is_spelt_out = len(written) == self.space.size > 1
@@ -182,7 +186,7 @@ class Assembly:
             help = "give it an action, or make it terminal"
             faults.add(at, f"state {self._describe(site)} has no action{others}", help)
 
-    def _check_twins(self, choices: Choices, faults: Faults) -> None:
+    def _check_twins(self, choices: Choices, faults: RuleErrors) -> None:
         given = [rule.actions for rule in self.rulebook.rules[TERMINAL + 1 :]]
         if sum(map(len, given)) > len(set().union(*given)):
             keys = Key(choices.site, len(self.sites)), Key(choices.action + 1, len(self.rulebook.codes.codes) + 1)
@@ -193,7 +197,7 @@ class Assembly:
                 message = f"the action {list(self.rulebook.codes)[action]} is given twice"
                 faults.add(at, message, "rename one, or keep them apart with when", f"in state {self._describe(site)}")
 
-    def _check_terminal_rows(self, faults: Faults) -> None:
+    def _check_terminal_rows(self, faults: RuleErrors) -> None:
         entries = self.rulebook.entries
         if not entries or not len(entries.states) or self.program.needs(STAGE, self.program.outline.terminals):
             return

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from mdpdsl.compiler.values.problem import TooLarge
+from mdpdsl.compiler.values.errors import TooLarge
 from mdpdsl.compiler.values.scalars import show
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.limits import MAX_OUTCOMES
@@ -68,7 +68,7 @@ def in_blocks(count: int, work: Callable[[Ints], T], first: int = 1024) -> Itera
         yield items, result
 
 
-class Forecast:
+class SizeEstimate:
     """Tells early whether a pass over many items will make more than `capacity` of something.
 
     The items so far may be unlike the others, so random samples have the last word.

@@ -9,7 +9,7 @@ from typing import Any
 
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
-from mdpdsl.compiler.values.scalars import Set, Table, show
+from mdpdsl.compiler.values.scalars import Set, TableValue, show
 from mdpdsl.core.diagnostics import Source, SpecError
 from mdpdsl.core.model import Overrides
 from mdpdsl.core.numbers import rational
@@ -18,7 +18,7 @@ from mdpdsl.language.syntax import Call, Expression, Literal, Name, Place, free_
 
 
 @dataclass(frozen=True)
-class Succession:
+class OverrideHistory:
     """Overrides of one constant, oldest first. A later one may read the one before, as in `n = n + 1`."""
 
     values: Sequence[Any]
@@ -28,7 +28,7 @@ def layered(below: Overrides, above: Overrides) -> Overrides:
     """`average` drops the discount and the horizon below it, and they drop it."""
     constants = dict(below.constants)
     for name, value in above.constants.items():
-        constants[name] = Succession([*_history(constants[name]), value]) if name in constants else value
+        constants[name] = OverrideHistory([*_history(constants[name]), value]) if name in constants else value
     if above.average:
         return Overrides(constants, above.discount, above.horizon, True)
     average = below.average and above.discount is None and above.horizon is None
@@ -37,7 +37,7 @@ def layered(below: Overrides, above: Overrides) -> Overrides:
 
 
 def _history(value: Any) -> Sequence[Any]:
-    return value.values if isinstance(value, Succession) else [value]
+    return value.values if isinstance(value, OverrideHistory) else [value]
 
 
 def as_expression(value: Any, label: str) -> Expression:
@@ -59,7 +59,7 @@ def _converted(value: Any) -> Any:
     if isinstance(value, bool | str) or (isinstance(value, range) and value.step == 1):
         return value
     if isinstance(value, Mapping):
-        return Table(tuple(map(_converted, value)), tuple(map(_converted, value.values())))
+        return TableValue(tuple(map(_converted, value)), tuple(map(_converted, value.values())))
     if isinstance(value, set | frozenset):
         return Set(sorted(map(_converted, value), key=str))
     if isinstance(value, list | tuple | range):

@@ -5,10 +5,10 @@ from typing import Any
 from mdpdsl.compiler.constants import as_expression, is_infinity
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.findings import located
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.values import amounts, numbers, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.numbers import Formula
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.model import Criterion, Overrides
@@ -21,7 +21,7 @@ def overridden(criterion: Criterion | None, overrides: Overrides) -> Criterion:
     """The criterion of a model that is not a spec. None means that its file gives none."""
     if criterion is None and not changes_criterion(overrides):
         raise SpecError(Diagnostic("the model has no discount", help="give --discount, --horizon or --average"))
-    program = Program.empty(Overrides(discount=overrides.discount))
+    program = CheckedSpec.empty(Overrides(discount=overrides.discount))
     changed = _changed(criterion or Criterion(), overrides, program)
     if at := irrational_discount(program, changed):
         raise at.error("only a spec may have an irrational discount", "round(x, digits) makes a number exact")
@@ -32,14 +32,14 @@ def changes_criterion(overrides: Overrides) -> bool:
     return overrides.average or overrides.discount is not None or overrides.horizon is not None
 
 
-def has_horizon(program: Program) -> bool:
+def has_horizon(program: CheckedSpec) -> bool:
     overrides = program.overrides
     if overrides.horizon is not None:
         return not is_infinity(overrides.horizon)
     return "horizon" in program.outline.settings and not overrides.average
 
 
-def criterion_of(program: Program) -> Criterion:
+def criterion_of(program: CheckedSpec) -> Criterion:
     outline, overrides = program.outline, program.overrides
     discount, horizon, average = map(outline.settings.get, ("discount", "horizon", "average"))
     if average and (other := discount or horizon):
@@ -67,7 +67,7 @@ def criterion_of(program: Program) -> Criterion:
     return Criterion(program.symbol("discount", 1).element, criterion.horizon)
 
 
-def _changed(criterion: Criterion, overrides: Overrides, program: Program) -> Criterion:
+def _changed(criterion: Criterion, overrides: Overrides, program: CheckedSpec) -> Criterion:
     keeps_horizon = overrides.horizon is None
     drops_horizon = not keeps_horizon and is_infinity(overrides.horizon)
     if overrides.average:
@@ -87,7 +87,7 @@ def _changed(criterion: Criterion, overrides: Overrides, program: Program) -> Cr
     return Criterion(discount, horizon)
 
 
-def _evaluated(given: Any, name: str, program: Program) -> tuple[Any, Place]:
+def _evaluated(given: Any, name: str, program: CheckedSpec) -> tuple[Any, Place]:
     expression = as_expression(given, f"--{name}")
     return program.value(expression, name), expression.at
 
@@ -96,7 +96,7 @@ def _discount(value: Any, at: Place) -> Any:
     with located(at):
         now = value.value if type(value) is Formula else scalars.number(value)
         if numbers.sign(now) < 0 or numbers.compare(now, 1) > 0:
-            raise Problem(f"the discount must be between 0 and 1, not {scalars.show(now)}")
+            raise EvaluationError(f"the discount must be between 0 and 1, not {scalars.show(now)}")
     if type(value) is numbers.Real:
         return _nearest(value)
     return amounts.element(value)
@@ -107,7 +107,7 @@ def _nearest(value: numbers.Real) -> Any:
     return Rational(numbers.floor(scalars.multiply(value, 10**60)), 10**60)
 
 
-def irrational_discount(program: Program, criterion: Criterion) -> Place | None:
+def irrational_discount(program: CheckedSpec, criterion: Criterion) -> Place | None:
     setting = program.outline.settings.get("discount")
     given = setting and setting.value if program.overrides.discount is None else program.overrides.discount
     if given is None or criterion.average:
@@ -120,5 +120,5 @@ def _horizon(value: Any, at: Place) -> int:
     with located(at):
         horizon = scalars.integer(value, "the horizon")
         if not 0 <= horizon <= MAX_STAGES:
-            raise Problem(f"the horizon must be in 0..{MAX_STAGES:,} stages, not {scalars.show(horizon)}")
+            raise EvaluationError(f"the horizon must be in 0..{MAX_STAGES:,} stages, not {scalars.show(horizon)}")
     return horizon

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
-from mdpdsl.compiler.values.problem import Problem
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.scalars import UNSET, show
 from mdpdsl.compiler.values.vectors import item
 from mdpdsl.core.arrays import Ints
@@ -52,18 +52,18 @@ def located(at: Place | None = None) -> Iterator[None]:
     """Turn a failed evaluation into an error, at this place if it has none."""
     try:
         yield
-    except Problem as problem:
-        raise SpecError(diagnosis(problem.within(at) if at else problem)) from None
+    except EvaluationError as error:
+        raise SpecError(diagnosis(error.within(at) if at else error)) from None
 
 
-def diagnosis(problem: Problem, action: str | None = None) -> Diagnostic:
-    return Diagnostic(problem.message, problem.at and problem.at.span, _case(problem, action), problem.help)
+def diagnosis(error: EvaluationError, action: str | None = None) -> Diagnostic:
+    return Diagnostic(error.message, error.at and error.at.span, _case(error, action), error.help)
 
 
-def _case(problem: Problem, action: str | None) -> str | None:
+def _case(error: EvaluationError, action: str | None) -> str | None:
     """Such as "in state stock=8, action order(3), with sold=0"."""
-    scope: Scope | None = problem.scope
-    row = 0 if problem.rows is None else int(problem.rows[0])
+    scope: Scope | None = error.scope
+    row = 0 if error.rows is None else int(error.rows[0])
     seen: dict[str, Any] = {}
     while scope:
         seen = {name: item(value, row) for name, value in scope.names.items() if name[0] in (WITNESS, CURRENT)} | seen
@@ -81,6 +81,6 @@ def describe_state(values: dict[str, Any]) -> str:
     return ", ".join(("" if name == "state" else f"{name}=") + show(value, limit=64) for name, value in values.items())
 
 
-def failing(problem: Problem) -> Ints:
+def failing(error: EvaluationError) -> Ints:
     """The rows of the outermost scope in which something failed."""
-    return np.unique(problem.scope.trace(problem.rows))
+    return np.unique(error.scope.trace(error.rows))

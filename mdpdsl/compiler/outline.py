@@ -40,7 +40,7 @@ class Outline:
         return self.statements[0].at if self.statements else Place(self.source, 0, 1)
 
     @property
-    def groups(self) -> list[syntax.Rows]:
+    def groups(self) -> list[syntax.SimilarRows]:
         return [rows for table in self.tables for rows in table.groups]
 
     @cached_property

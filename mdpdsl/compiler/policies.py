@@ -13,17 +13,17 @@ from mdpdsl.compiler.checks.names import STAGE
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate
 from mdpdsl.compiler.evaluation.scope import Scope, action_label
 from mdpdsl.compiler.findings import located
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.states.declarations import no_state_help
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space
 from mdpdsl.compiler.values import amounts, lotteries, operators, scalars
 from mdpdsl.compiler.values.amounts import ColumnWriter
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped, partition
-from mdpdsl.compiler.values.lotteries import Lottery
-from mdpdsl.compiler.values.problem import Problem
+from mdpdsl.compiler.values.lotteries import Draws
 from mdpdsl.compiler.values.scalars import UNIFORM, UNSET, show
+from mdpdsl.compiler.values.scattering import scatter
 from mdpdsl.compiler.values.vectors import Bundle, Fractions, Vector, apply, distinct, item, spread, take, vector
-from mdpdsl.compiler.values.weaving import weave
 from mdpdsl.core.arrays import Ints, members, offsets, owners
 from mdpdsl.core.columns import TINY
 from mdpdsl.core.diagnostics import did_you_mean
@@ -64,11 +64,11 @@ def _as_numbers(name: str) -> str:
     return re.sub(r"\b(true|false)\b", lambda match: str(int(match[0] == "true")), name).replace(" ", "")
 
 
-def compile_policy(definition: Definition, program: Program, model: Model) -> Policy:
+def compile_policy(definition: Definition, program: CheckedSpec, model: Model) -> Policy:
     horizon, n = model.horizon, len(model.states)
     reads_stage = program.needs(STAGE, [definition])
     stages = range(horizon) if horizon and (model.is_staged or reads_stage) else None
-    reader = _Reader(definition, program, model, stages)
+    reader = _PolicyReader(definition, program, model, stages)
     weights, counts, choices = ColumnWriter(program.field), [], []
     with located(definition.value.at):
         for block, (rows, choice, weight) in in_blocks(len(reader.sites), reader.play):
@@ -84,20 +84,20 @@ def compile_policy(definition: Definition, program: Program, model: Model) -> Po
     return Policy(definition.name, rules, approximate=weights.irrational is not None)
 
 
-class _Reader:
+class _PolicyReader:
     """Its methods take rows of a scope, with the state of the process for each, and give a lottery over choices."""
 
-    def __init__(self, definition: Definition, program: Program, model: Model, stages: range | None) -> None:
+    def __init__(self, definition: Definition, program: CheckedSpec, model: Model, stages: range | None) -> None:
         self.definition, self.model, self.space = definition, model, Space(model.states.variables)
         self.actions = ActionValues(model, program.environment.words)
         environment = replace(program.environment, label=self.actions.label)
         self.sites = Sites(self.space, environment, model.states.codes, stages)
 
-    def play(self, block: Ints) -> Lottery:
+    def play(self, block: Ints) -> Draws:
         states = block % self.model.process.n_states
         first = self.model.process.choice_start[states]
         is_over = self.model.action[first] == NO_ACTION
-        parts = [Lottery(np.flatnonzero(is_over), first[is_over], 1)]
+        parts = [Draws(np.flatnonzero(is_over), first[is_over], 1)]
         if len(deciding := np.flatnonzero(~is_over)):
             scope = self.sites.scope(block[deciding])
             value = evaluate(self.definition.value, scope)
@@ -105,11 +105,11 @@ class _Reader:
             parts.append(played._replace(rows=deciding[played.rows]))
         rows, choice, weight = _together(parts)
         which, member = grouped(Key(rows, len(block)), Key(choice, self.model.process.n_choices))
-        return Lottery(rows[member], choice[member], amounts.sums(weight, which, len(member)))
+        return Draws(rows[member], choice[member], amounts.sums(weight, which, len(member)))
 
-    def _read(self, value: Any, scope: Scope, states: Ints, may_map: bool = False) -> Lottery:
+    def _read(self, value: Any, scope: Scope, states: Ints, may_map: bool = False) -> Draws:
         kinds = ("table" if value.kind == "table" else "action") if type(value) is Bundle else apply(_kind, value)
-        readers: dict[str, Callable[[Any, Scope, Ints], Lottery]] = {
+        readers: dict[str, Callable[[Any, Scope, Ints], Draws]] = {
             "action": self._action,
             "uniform": self._uniform,
             "omitted": self._omitted,
@@ -123,7 +123,7 @@ class _Reader:
             parts.append(played._replace(rows=rows[played.rows]))
         return _together(parts)
 
-    def _action(self, value: Any, scope: Scope, states: Ints) -> Lottery:
+    def _action(self, value: Any, scope: Scope, states: Ints) -> Draws:
         codes = spread(apply(self.actions.code, value), scope.size).numerators  # type: ignore[attr-defined]
         choices, start = members(self.model.process.choice_start, states)
         owner = owners(start)
@@ -134,33 +134,35 @@ class _Reader:
             help = f"the actions there are {', '.join(known[:12])}{', ...' * (len(known) > 12)}"
             nearest = did_you_mean(wanted, known) if type(wanted) is str and codes[rows[0]] == NOWHERE else None
             message = f"the policy {self.definition.name} picks {show(wanted)}, which is not an available action"
-            raise Problem(message, help if not nearest or "(" in wanted else nearest, rows)
-        return Lottery(np.arange(scope.size), choices[hits], 1)
+            raise EvaluationError(message, help if not nearest or "(" in wanted else nearest, rows)
+        return Draws(np.arange(scope.size), choices[hits], 1)
 
-    def _uniform(self, _: Any, scope: Scope, states: Ints) -> Lottery:
+    def _uniform(self, _: Any, scope: Scope, states: Ints) -> Draws:
         choices, start = members(self.model.process.choice_start, states)
-        return Lottery(owners(start), choices, operators.divide(1, Fractions(np.diff(start))).take(owners(start)))
+        return Draws(owners(start), choices, operators.divide(1, Fractions(np.diff(start))).take(owners(start)))
 
-    def _omitted(self, _: Any, scope: Scope, states: Ints) -> Lottery:
+    def _omitted(self, _: Any, scope: Scope, states: Ints) -> Draws:
         start = self.model.process.choice_start
         if len(rows := np.flatnonzero(start[states + 1] - start[states] > 1)):
-            raise Problem(f"the policy {self.definition.name} leaves out a state that has several actions", rows=rows)
-        return Lottery(np.arange(scope.size), start[states], 1)
+            raise EvaluationError(
+                f"the policy {self.definition.name} leaves out a state that has several actions", rows=rows
+            )
+        return Draws(np.arange(scope.size), start[states], 1)
 
-    def _mixture(self, table: Any, scope: Scope, states: Ints) -> Lottery:
+    def _mixture(self, table: Any, scope: Scope, states: Ints) -> Draws:
         rows, action, probability = lotteries.draw(table, scope.size)
         played = checked(self.definition.value, inner := scope.at(rows), self._action, action, inner, states[rows])
-        return Lottery(rows, played.outcome, probability)
+        return Draws(rows, played.outcome, probability)
 
-    def _mapping(self, table: Any, scope: Scope, states: Ints) -> Lottery:
+    def _mapping(self, table: Any, scope: Scope, states: Ints) -> Draws:
         keys = self.space.current_keys(scope)
         if type(table) is Bundle:
-            strands: list[Any] = [(slice(None), UNSET)]
+            pieces: list[Any] = [(slice(None), UNSET)]
             for state, value, held in zip(table.items, table.values, table.present, strict=True):
                 is_here = self._keys(spread(state, scope.size)) == keys
                 rows = np.flatnonzero(is_here & operators.mask(held, scope.size))
-                strands += [(rows, take(value, rows))] if len(rows) else []
-            return self._read(weave(scope.size, strands), scope, states)
+                pieces += [(rows, take(value, rows))] if len(rows) else []
+            return self._read(scatter(scope.size, pieces), scope, states)
         which, tables = distinct(spread(table, scope.size))
         by_key = [dict(zip(self._keys(vector(list(t.members))).tolist(), t.members, strict=True)) for (t,) in tables]
 
@@ -173,20 +175,20 @@ class _Reader:
         keys = self.space.keys_of(states, len(states))
         if (keys == NOWHERE).any():
             state = item(states, int((keys == NOWHERE).argmax()))
-            raise Problem(f"there is no state {show(state)}", no_state_help(self.space, state))
+            raise EvaluationError(f"there is no state {show(state)}", no_state_help(self.space, state))
         return keys
 
-    def _table(self, table: Any, scope: Scope, states: Ints) -> Lottery:
+    def _table(self, table: Any, scope: Scope, states: Ints) -> Draws:
         """A table may give the probabilities of actions, or the actions of states, but not both."""
         readings, problems = [], []
         for reader in self._mixture, self._mapping:
             try:
                 readings.append(reader(table, scope, states))
-            except Problem as problem:
-                problems.append(problem)
+            except EvaluationError as error:
+                problems.append(error)
         if len(readings) == 2:
             message = "this table could give the probabilities of actions, or the actions of states"
-            raise Problem(message, "write {...}[state] to map states")
+            raise EvaluationError(message, "write {...}[state] to map states")
         if readings:
             return readings[0]
         first = item(table, 0)
@@ -196,12 +198,12 @@ class _Reader:
 
 
 def _kind(value: Any) -> str:
-    if type(value) is scalars.Table:
+    if type(value) is scalars.TableValue:
         return "table"
     return "uniform" if value is UNIFORM else "omitted" if value is UNSET else "action"
 
 
-def _together(parts: list[Lottery]) -> Lottery:
+def _together(parts: list[Draws]) -> Draws:
     parts = [part for part in parts if len(part.rows)]
     rows, choices = np.concatenate([part.rows for part in parts]), np.concatenate([part.outcome for part in parts])
-    return Lottery(rows, choices, amounts.joined([part.probability for part in parts], [len(p.rows) for p in parts]))
+    return Draws(rows, choices, amounts.joined([part.probability for part in parts], [len(p.rows) for p in parts]))

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mdpdsl.compiler import constants
-from mdpdsl.compiler.checks.holdings import Holdings
+from mdpdsl.compiler.checks.inference import TypeInference
 from mdpdsl.compiler.checks.names import AVERAGE, CLAIM, HORIZON, NEXT_STATE, QUESTIONS, STAGE, STATE, NameCheck, Uses
 from mdpdsl.compiler.checks.words import Vocabulary, check_comparisons, check_constant_names
 from mdpdsl.compiler.evaluation.expressions import evaluate
-from mdpdsl.compiler.evaluation.scope import Environment
+from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.findings import Findings, located
 from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.values import scalars
@@ -21,14 +21,14 @@ from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Expression, Node
 
 
-class Program:
+class CheckedSpec:
     """`findings` collects the errors, and a statement that has one, or relies on one that has, is not sound.
 
     `given` has the names of a model that came from elsewhere. `symbols` are constants to leave as symbols.
     """
 
     def __init__(
-        self, outline: Outline, overrides: Overrides, given: Environment | None = None, symbols: Sequence[str] = ()
+        self, outline: Outline, overrides: Overrides, given: Globals | None = None, symbols: Sequence[str] = ()
     ) -> None:
         self.outline, self.overrides, self.symbols = outline, overrides, list(dict.fromkeys(symbols))
         self.findings = Findings()
@@ -37,7 +37,7 @@ class Program:
         chains = constants.definitions(outline, overrides.constants)
         originals = [definition.value for name, definition in outline.constants.items() if name in overrides.constants]
         self.vocabulary = Vocabulary(outline, [*originals, *(link for chain in chains.values() for link in chain)])
-        self.environment = self._environment(given or Environment())
+        self.environment = self._environment(given or Globals())
         self.names = NameCheck(outline, self.environment, self.findings)
         self.names.has_horizon = "horizon" in outline.settings or overrides.horizon is not None
         self.uses: dict[Node, Uses] = {}
@@ -45,7 +45,7 @@ class Program:
             self._define(name, chains.get(name))
 
     @classmethod
-    def empty(cls, overrides: Overrides) -> "Program":
+    def empty(cls, overrides: Overrides) -> "CheckedSpec":
         return cls(Outline(Source("", ""), []), overrides)
 
     def is_sound(self, statements: Iterable[Node | None]) -> bool:
@@ -118,20 +118,20 @@ class Program:
 
     def check_words(self, variables: Sequence[Variable]) -> None:
         outline = self.outline
-        holdings = Holdings(self.environment, {variable.name: variable for variable in variables})
-        self.vocabulary.check_mixing(holdings, self.findings)
+        inference = TypeInference(self.environment, {variable.name: variable for variable in variables})
+        self.vocabulary.check_mixing(inference, self.findings)
         check_constant_names(outline, {variable.name: variable.domain for variable in variables}, self.findings)
         for definition in (*outline.functions.values(), *outline.policies.values()):
-            check_comparisons([definition.value], holdings, self.findings, definition.parameters)
+            check_comparisons([definition.value], inference, self.findings, definition.parameters)
         for action in outline.actions:
             roots = [part for step in syntax.steps(action.body) for part in syntax.operands(step)]
             roots += [parameter.value for parameter in action.parameters]
-            check_comparisons(filter(None, [action.guard, *roots]), holdings.within(action), self.findings)
+            check_comparisons(filter(None, [action.guard, *roots]), inference.within(action), self.findings)
         others = [setting.value for setting in (*outline.settings.values(), *outline.exclusions)]
         others += [part for terminal in outline.terminals for part in (terminal.guard, terminal.value)]
         others += [part for reward in outline.rewards for part in syntax.operands(reward)]
         others += [part for rows in outline.groups for part in rows.pattern.expressions()]
-        check_comparisons(filter(None, others), holdings, self.findings)
+        check_comparisons(filter(None, others), inference, self.findings)
 
     def _check(self, statement: Node, roots: Sequence[Expression | None], place: str, offered: Iterable[str]) -> None:
         self.uses[statement] = self.names.allow(self.names.expressions(roots), place, offered)
@@ -145,7 +145,7 @@ class Program:
 
         return sympy.QQ.frac_field(*map(sympy.Symbol, self.symbols))
 
-    def _environment(self, given: Environment) -> Environment:
+    def _environment(self, given: Globals) -> Globals:
         outline, families = self.outline, dict(given.families)
         for action in outline.actions:
             if action.parameters:
@@ -155,7 +155,7 @@ class Program:
             if name in variables:
                 message = f"{name} is named like a state variable"
                 self.findings.add(definition.at, message, "rename one of them")
-        return Environment({}, outline.functions, frozenset(variables), self.vocabulary.words | given.words, families)
+        return Globals({}, outline.functions, frozenset(variables), self.vocabulary.words | given.words, families)
 
     def _define(self, name: str, chain: Sequence[Expression] | None) -> None:
         names = self.names
@@ -176,9 +176,9 @@ class Program:
         names.of_definition[name] = Uses(is_sound=name in self.environment.constants)
 
 
-def _is_never_boolean(node: Expression, environment: Environment) -> bool:
+def _is_never_boolean(node: Expression, environment: Globals) -> bool:
     if isinstance(node, syntax.Call):
         return node.name in QUESTIONS and node.name not in environment.functions
-    if isinstance(node, syntax.Chain | syntax.Unary):
+    if isinstance(node, syntax.Binary | syntax.Unary):
         return node.operators[0] not in ("[]", "not")
     return isinstance(node, syntax.Collection) or (isinstance(node, syntax.Literal) and type(node.value) is not bool)

@@ -12,7 +12,7 @@ from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.policies import compile_policy
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.rulebook import Rulebook
 from mdpdsl.compiler.states.declarations import beginnings, state_space
 from mdpdsl.compiler.values import scalars
@@ -43,7 +43,7 @@ def constant_value(text: str) -> Value:
     """The value of an expression that names nothing."""
     expression = as_expression(text, "value")
     with located(expression.at):
-        value = Program.empty(Overrides()).value(expression)
+        value = CheckedSpec.empty(Overrides()).value(expression)
         return scalars.nameable(scalars.items(value) if type(value) is scalars.Set else value, "a value")
 
 
@@ -98,7 +98,7 @@ class Spec:
 
 
 def _plain(value: Any) -> Any:
-    if type(value) is scalars.Table:
+    if type(value) is scalars.TableValue:
         return {key: _plain(scalars.index(value, key)) for key in value.members}
     if type(value) in (tuple, scalars.Set):
         return tuple(map(_plain, scalars.items(value)))
@@ -110,7 +110,7 @@ def _compiled(
     outline: Outline, overrides: Overrides, symbols: Sequence[str] = (), checks_claims: bool = False
 ) -> Model:
     try:
-        return _checked(Program(outline, overrides, symbols=symbols), checks_claims)
+        return _checked(CheckedSpec(outline, overrides, symbols=symbols), checks_claims)
     except MemoryError:
         message = "this model is larger than memory holds"
     except RecursionError:
@@ -118,7 +118,7 @@ def _compiled(
     raise next((variable.at for variable in outline.variables.values()), outline.top).error(message)
 
 
-def _checked(program: Program, checks_claims: bool) -> Model:
+def _checked(program: CheckedSpec, checks_claims: bool) -> Model:
     outline, findings = program.outline, program.findings
     program.check_rules(has_horizon(program))
     program.check_policies()
@@ -136,7 +136,7 @@ def _checked(program: Program, checks_claims: bool) -> Model:
     raise AssertionError("a statement that is not sound has an error")
 
 
-def _assembled(program: Program, criterion: Criterion | None) -> Model | None:
+def _assembled(program: CheckedSpec, criterion: Criterion | None) -> Model | None:
     outline = program.outline
     space = state_space(program)
     program.check_words(space.variables)

@@ -14,7 +14,7 @@ Parts: TypeAlias = list[Any]  # the tokens and nodes that a rule matched
 E = TypeVar("E", bound=Expression)
 
 
-class _Group(NamedTuple):
+class _Fragment(NamedTuple):
     """What a helper rule hands to the rule above it."""
 
     rule: str
@@ -82,14 +82,14 @@ class Builder:
 
     nothing = line
 
-    def length(self, parts: Parts) -> _Group:
-        return _Group("length", _extent(parts), parts[1])
+    def length(self, parts: Parts) -> _Fragment:
+        return _Fragment("length", _extent(parts), parts[1])
 
-    def guard(self, parts: Parts) -> _Group:
-        return _Group("guard", _extent(parts), parts[1])
+    def guard(self, parts: Parts) -> _Fragment:
+        return _Fragment("guard", _extent(parts), parts[1])
 
-    def parameters(self, parts: Parts) -> _Group:
-        return _Group("parameters", _extent(parts), _named(parts))
+    def parameters(self, parts: Parts) -> _Fragment:
+        return _Fragment("parameters", _extent(parts), _named(parts))
 
     def named(self, parts: Parts) -> Node:
         return Named(_extent(parts), parts[0].value, parts[2])
@@ -100,7 +100,7 @@ class Builder:
         return syntax.Reward(_extent(parts), parts[0].value == "cost", parts[1], _find(parts, "guard"))
 
     def row(self, parts: Parts) -> Node:
-        clauses = [part.content for part in parts if isinstance(part, _Group) and part.rule == "clause"]
+        clauses = [part.content for part in parts if isinstance(part, _Fragment) and part.rule == "clause"]
         _refuse_repeats([(keyword.value, keyword.at) for keyword, _ in clauses])
         values = {keyword.value: value for keyword, value in clauses}
         outcomes, probability = _find(parts, "spread"), values.pop("prob", None)
@@ -109,18 +109,18 @@ class Builder:
         has_action = parts[1].value == ","
         outcomes = outcomes or [(parts[4 if has_action else 2], probability)]
         rewards = [syntax.Reward(value.at, keyword == "cost", value) for keyword, value in values.items()]
-        return syntax.Row(_extent(parts[:-1]), parts[0], parts[2] if has_action else None, outcomes, rewards)
+        return syntax.TransitionRow(_extent(parts[:-1]), parts[0], parts[2] if has_action else None, outcomes, rewards)
 
-    def spread(self, parts: Parts) -> _Group:
-        return _Group("spread", _extent(parts), [part.content for part in parts if isinstance(part, _Group)])
+    def spread(self, parts: Parts) -> _Fragment:
+        return _Fragment("spread", _extent(parts), [part.content for part in parts if isinstance(part, _Fragment)])
 
-    def pair(self, parts: Parts) -> _Group:
-        return _Group("pair", _extent(parts), (parts[0], parts[2]))
+    def pair(self, parts: Parts) -> _Fragment:
+        return _Fragment("pair", _extent(parts), (parts[0], parts[2]))
 
     share = pair
 
-    def clause(self, parts: Parts) -> _Group:
-        return _Group("clause", _extent(parts), parts)
+    def clause(self, parts: Parts) -> _Fragment:
+        return _Fragment("clause", _extent(parts), parts)
 
     def label(self, parts: Parts) -> Node:
         if parts[0].value[0] == "#":
@@ -129,12 +129,12 @@ class Builder:
             raise _extent(parts).error("a state or an action here is a word, a quoted word or an integer")
         return _literal("".join(token.value for token in parts), _extent(parts))
 
-    def block(self, parts: Parts) -> _Group:
-        return _Group("block", parts[0].at, [part for part in parts if isinstance(part, Node)])
+    def block(self, parts: Parts) -> _Fragment:
+        return _Fragment("block", parts[0].at, [part for part in parts if isinstance(part, Node)])
 
     def branch(self, parts: Parts) -> Node:
         conditions = _expressions(parts)
-        blocks = [part.content for part in parts if isinstance(part, _Group)]
+        blocks = [part.content for part in parts if isinstance(part, _Fragment)]
         return syntax.Branch(_extent(parts[:2]), conditions, blocks + [[]] * (len(blocks) == len(conditions)))
 
     def loop(self, parts: Parts) -> Node:
@@ -170,8 +170,8 @@ class Builder:
     conditional = partialmethod(_operation, syntax.Conditional)
     logic = partialmethod(_operation, syntax.Logic)
     unary = partialmethod(_operation, syntax.Unary)
-    compare = partialmethod(_operation, syntax.Comparison)
-    chain = partialmethod(_operation, syntax.Chain)
+    compare = partialmethod(_operation, syntax.Compare)
+    chain = partialmethod(_operation, syntax.Binary)
 
     def comparator(self, parts: Parts) -> Token:
         return Token("comparator", " ".join(token.value for token in parts), _extent(parts))
@@ -194,7 +194,7 @@ class Builder:
         return Collection(parts[0].at, "run", items)
 
     def index(self, parts: Parts) -> Node:
-        return _grown(syntax.Chain(_extent(parts), ["[]"], [parts[0], parts[2]]))
+        return _grown(syntax.Binary(_extent(parts), ["[]"], [parts[0], parts[2]]))
 
     def call(self, parts: Parts) -> Node:
         arguments = _find(parts, "arguments") or []
@@ -218,15 +218,15 @@ class Builder:
         return _grown(Collection(_extent(parts), kind, _find(parts, "items") or []))
 
     def table(self, parts: Parts) -> Node:
-        keys, values = zip(*(part.content for part in parts if isinstance(part, _Group)), strict=True)
+        keys, values = zip(*(part.content for part in parts if isinstance(part, _Fragment)), strict=True)
         generators = [part for part in parts if isinstance(part, syntax.Generator)]
         return _grown(Collection(_extent(parts), "table", _expressions(keys), values, generators))
 
-    def items(self, parts: Parts) -> _Group:
-        return _Group("items", _extent(parts), _expressions(parts))
+    def items(self, parts: Parts) -> _Fragment:
+        return _Fragment("items", _extent(parts), _expressions(parts))
 
-    def arguments(self, parts: Parts) -> _Group:
-        return _Group("arguments", _extent(parts), [part for part in parts if isinstance(part, Node)])
+    def arguments(self, parts: Parts) -> _Fragment:
+        return _Fragment("arguments", _extent(parts), [part for part in parts if isinstance(part, Node)])
 
     def comprehension(self, parts: Parts) -> Node:
         return _grown(Collection(_extent(parts), "list", parts[:1], (), parts[1:]))
@@ -240,7 +240,7 @@ def _extent(parts: Parts) -> Place:
 
 
 def _find(parts: Parts, rule: str) -> Any:
-    return next((part.content for part in parts if isinstance(part, _Group) and part.rule == rule), None)
+    return next((part.content for part in parts if isinstance(part, _Fragment) and part.rule == rule), None)
 
 
 def _expressions(parts: Sequence[Any]) -> list[Expression]:

@@ -16,14 +16,14 @@ from mdpdsl.language.builder import Builder
 from mdpdsl.language.lexer import STATEMENTS, Lexer, Token, UnclosedBracket, normalised
 from mdpdsl.language.mistakes import explain
 from mdpdsl.language.rows import RowSplitter, Shape, Split, blanked
-from mdpdsl.language.syntax import Expression, Node, Rows, Transitions
+from mdpdsl.language.syntax import Expression, Node, SimilarRows, Transitions
 
 _OPENERS = frozenset(STATEMENTS)
 
 
 def parse(source: Source) -> list[Node]:
     """The statements of a file. Raises SpecError with every syntax error."""
-    return _Reader(Lexer(normalised(source))).statements()
+    return _SourceParser(Lexer(normalised(source))).statements()
 
 
 def parse_expression(source: Source) -> Expression:
@@ -37,7 +37,7 @@ def parse_expression(source: Source) -> Expression:
     return expression
 
 
-class _Reader:
+class _SourceParser:
     def __init__(self, lexer: Lexer) -> None:
         self.lexer = lexer
         self.errors: list[Diagnostic] = []
@@ -65,7 +65,7 @@ class _Reader:
         return statement
 
     def _read_rows(self, table: Transitions, margin: int) -> None:
-        lexer, shapes, errors = self.lexer, dict[Shape, Rows](), len(self.errors)
+        lexer, shapes, errors = self.lexer, dict[Shape, SimilarRows](), len(self.errors)
         splitter = RowSplitter(lexer.text)
         while True:
             split = splitter.split(lexer.position)
@@ -84,15 +84,15 @@ class _Reader:
         if not table.groups and len(self.errors) == errors:
             self.errors.append(table.at.diagnostic("this table has no rows", "indent the rows below transitions:"))
 
-    def _new_shape(self, split: Split | None, shapes: dict[Shape, Rows]) -> Rows:
+    def _new_shape(self, split: Split | None, shapes: dict[Shape, SimilarRows]) -> SimilarRows:
         tokens = self.lexer.line(frozenset())
         if split and split.match.end() == self.lexer.position and all(token.type != "RUN" for token in tokens):
             with suppress(SpecError):  # which the row as it is written will explain better
                 pattern = _parsed(blanked(tokens, split), "row")
-                shapes[split.shape] = Rows(pattern.at, pattern, [pattern.at.start], split.blanks)
+                shapes[split.shape] = SimilarRows(pattern.at, pattern, [pattern.at.start], split.blanks)
                 return shapes[split.shape]
         row = _parsed(tokens, "row")
-        return Rows(row.at, row, [row.at.start], [])
+        return SimilarRows(row.at, row, [row.at.start], [])
 
     def _recover(self, error: SpecError, start: int, margin: str) -> None:
         """Note an error, and go on at the next line that is not part of the same statement."""

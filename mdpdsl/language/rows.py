@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
 from mdpdsl.language.lexer import BLANK_LINES, NUMBER, RESERVED, WORD, Lexer, Token
-from mdpdsl.language.syntax import Place, Rows
+from mdpdsl.language.syntax import Place, SimilarRows
 
 _LABEL = rf'{WORD}+|-?[0-9]{{1,59}}+|"[^"\n]*+"'
 _VALUE = rf'(?=[0-9.])(?<![\w.])(?>{NUMBER})(?![\w%])|"[^"\n]*+"'
@@ -68,7 +68,7 @@ def blanked(tokens: list[Token], split: Split) -> list[Token]:
     return kept
 
 
-def relocated(at: Place, rows: Rows, row: int) -> Place:
+def relocated(at: Place, rows: SimilarRows, row: int) -> Place:
     """A place in the pattern of some rows, moved to the same part of one of them."""
     if row == 0:
         return at

@@ -68,11 +68,11 @@ class Unary(Operation):
     """`-a`, `+a` or `not a`."""
 
 
-class Chain(Operation):
+class Binary(Operation):
     """`a + b - c`, from left to right. Also `a ** b`, `a..b`, and `a[b]`, whose operator is "[]"."""
 
 
-class Comparison(Operation):
+class Compare(Operation):
     """`a < b <= c`."""
 
 
@@ -212,7 +212,7 @@ class Action(Node):
 
 
 @dataclass(eq=False, repr=False)
-class Row(Node):
+class TransitionRow(Node):
     state: Expression
     action: Expression | None
     outcomes: Sequence[tuple[Expression, Expression | None]]  # a successor and its probability
@@ -224,10 +224,10 @@ class Row(Node):
 
 
 @dataclass(eq=False, repr=False)
-class Rows(Node):
+class SimilarRows(Node):
     """Rows that differ only in their states, actions and numbers. `pattern` has the name "#k" for blank k."""
 
-    pattern: Row
+    pattern: TransitionRow
     starts: list[int]  # where each row is in the source
     blanks: list[str]  # the text of each blank, row after row
 
@@ -238,7 +238,7 @@ class Rows(Node):
 
 @dataclass(eq=False, repr=False)
 class Transitions(Node):
-    groups: list[Rows]
+    groups: list[SimilarRows]
 
 
 @dataclass(eq=False, repr=False)
@@ -300,7 +300,7 @@ def is_comprehension(node: Node) -> TypeGuard[Collection]:
 
 
 def is_range(node: Node) -> bool:
-    return isinstance(node, Chain) and node.operators[0] == ".."
+    return isinstance(node, Binary) and node.operators[0] == ".."
 
 
 def is_name(node: Node | None, name: str) -> bool:

@@ -118,12 +118,12 @@ class Naive:
             case syntax.Unary(operators=[symbol], operands=[operand]):
                 x = self.value(operand, names)
                 return not x if symbol == "not" else OPERATORS[symbol](0, x)
-            case syntax.Chain():
+            case syntax.Binary():
                 result = self.value(node.operands[0], names)
                 for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
                     result = OPERATORS[symbol](result, self.value(operand, names))
                 return result
-            case syntax.Comparison():
+            case syntax.Compare():
                 links = zip(node.operators, node.operands, node.operands[1:], strict=False)
                 return all(OPERATORS[symbol](self.value(a, names), self.value(b, names)) for symbol, a, b in links)
             case syntax.Logic():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from mdpdsl.compiler.evaluation import rounded
-from mdpdsl.compiler.evaluation.scope import Environment
+from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
 from mdpdsl.compiler.values.functions import BUILTINS
@@ -45,7 +45,7 @@ class Uses:
 
 
 class NameCheck:
-    def __init__(self, outline: Outline, environment: Environment, findings: Findings) -> None:
+    def __init__(self, outline: Outline, environment: Globals, findings: Findings) -> None:
         self.outline, self.environment, self.findings = outline, environment, findings
         self.of_definition: dict[str, Uses] = {}
         self.has_horizon = False
@@ -67,7 +67,7 @@ class NameCheck:
                 elif isinstance(node, Collection):
                     shares = node.values or (node.items if node.kind == "list" else ())
                     allowed.update(share for share in shares if syntax.is_name(share, "rest") and self._is_free("rest"))
-                elif isinstance(node, syntax.Comparison) and "~=" in node.operators:
+                elif isinstance(node, syntax.Compare) and "~=" in node.operators:
                     self._rounded(node, uses)
             uses.height = max(uses.height, root.height + below)
             if uses.is_sound and (uses.height > MAX_HEIGHT or uses.depth > MAX_NESTING):
@@ -206,7 +206,7 @@ class NameCheck:
                     help = did_you_mean(value.name, policies) or f"the policies are {', '.join(policies)}"
                     self._fail(uses, value.at, f"unknown policy {value.name}", help)
 
-    def _rounded(self, node: syntax.Comparison, uses: Uses) -> None:
+    def _rounded(self, node: syntax.Compare, uses: Uses) -> None:
         uses.needs.setdefault(CLAIM, ("~=", node.at))
         for symbol, right in zip(node.operators, node.operands[1:], strict=True):
             if symbol == "~=" and (part := rounded.unwritten(right)):

@@ -4,7 +4,7 @@ from collections.abc import Collection as Names
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mdpdsl.compiler.checks.holdings import NUMBERS, Holdings
+from mdpdsl.compiler.checks.inference import NUMBERS, TypeInference
 from mdpdsl.compiler.checks.names import BUILT_IN_NAMES
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
@@ -25,7 +25,7 @@ from mdpdsl.language.syntax import (
 )
 
 
-class Listing(NamedTuple):
+class WordList(NamedTuple):
     """The keys or members of one literal, and the names among them that declare a word."""
 
     items: Sequence[Expression]
@@ -37,7 +37,7 @@ class Vocabulary:
     def __init__(self, outline: Outline, constants: Iterable[Expression]) -> None:
         self.outline = outline
         self.taken = {*outline.constants, *outline.variables}
-        self.listings: list[Listing] = []
+        self.listings: list[WordList] = []
         self.firm = {name for name in outline.action_names if type(name) is str}
         for variable in outline.variables.values():
             if variable.is_listed:
@@ -66,13 +66,13 @@ class Vocabulary:
                 yield from self._new(item.items, bound)
 
     def _note(self, items: Sequence[Expression], bound: Names[str], action: syntax.Action | None) -> None:
-        self.listings.append(Listing(items, list(self._new(items, bound)), action))
+        self.listings.append(WordList(items, list(self._new(items, bound)), action))
         self.firm.update(_quoted(items))
 
     def _literals(self, root: Expression, outer: frozenset[str], action: syntax.Action | None = None) -> None:
         compared: set[Expression] = set()
         for node, bound in walk(root, outer):
-            if isinstance(node, syntax.Comparison):
+            if isinstance(node, syntax.Compare):
                 compared.update(node.operands)
             elif isinstance(node, Collection) and node.kind != "list" and not node.generators and node not in compared:
                 self._note(node.items, bound, action)
@@ -113,11 +113,11 @@ class Vocabulary:
         for k, part in enumerate(target.targets):
             self._drawn(part, [parts[k] for parts in tuples if k < len(parts)], bound, action)
 
-    def check_mixing(self, holdings: Holdings, findings: Findings) -> None:
+    def check_mixing(self, inference: TypeInference, findings: Findings) -> None:
         """A literal may not mix new words with numbers."""
 
-        def is_mixed(listing: Listing) -> bool:
-            known, words = holdings.within(listing.action), set[Node](listing.words)
+        def is_mixed(listing: WordList) -> bool:
+            known, words = inference.within(listing.action), set[Node](listing.words)
             others = (item for item in listing.items if item not in words)
             return not words.isdisjoint(listing.items) and any(known.of(item) == NUMBERS for item in others)
 
@@ -130,7 +130,7 @@ class Vocabulary:
                     message = f"unknown name {name.name}: a new word cannot be declared among numbers"
                     findings.add(name.at, message, self._remedy(name.name, listing, declared))
 
-    def _remedy(self, name: str, listing: Listing, declared: set[str]) -> str:
+    def _remedy(self, name: str, listing: WordList, declared: set[str]) -> str:
         known = [*self.taken, *declared, *(_locals_of(listing.action) if listing.action else ())]
         names = (item.name for item in listing.items if isinstance(item, Name))
         note = next((f"; {other} is a constant" for other in names if other in self.outline.constants), "")
@@ -161,11 +161,11 @@ def _locals_of(action: syntax.Action) -> set[str]:
 
 
 def check_comparisons(
-    roots: Iterable[Expression], holdings: Holdings, findings: Findings, parameters: Iterable[str] = ()
+    roots: Iterable[Expression], inference: TypeInference, findings: Findings, parameters: Iterable[str] = ()
 ) -> None:
     """A variable may not be compared with a word that it can never hold."""
     for node, bound in (pair for root in roots for pair in walk(root, frozenset(parameters))):
-        if not isinstance(node, syntax.Comparison):
+        if not isinstance(node, syntax.Compare):
             continue
         for symbol, left, right in zip(node.operators, node.operands, node.operands[1:], strict=False):
             pairs = [(left, right), (right, left)] if symbol in ("==", "!=") else []
@@ -176,14 +176,14 @@ def check_comparisons(
                 if isinstance(variable, Collection) and isinstance(other, Collection):
                     is_plain = variable.kind == other.kind == "list" and not (variable.generators or other.generators)
                     pairs += zip(variable.items, other.items, strict=False) if is_plain else []
-                elif (word := holdings.word(other, bound)) is not None and holdings.is_variable(variable, bound):
-                    _check_holds(variable, word, other, holdings, findings)
-                elif "in" in symbol and is_range(other) and holdings.is_number(variable, bound):
+                elif (word := inference.word(other, bound)) is not None and inference.is_variable(variable, bound):
+                    _check_holds(variable, word, other, inference, findings)
+                elif "in" in symbol and is_range(other) and inference.is_number(variable, bound):
                     findings.add(other.at, f"{variable.at.text} is a number, and can never be a list", BRACKETED_RANGE)
 
 
-def _check_holds(variable: Expression, word: str, written: Node, holdings: Holdings, findings: Findings) -> None:
-    held = holdings.of(variable)
+def _check_holds(variable: Expression, word: str, written: Node, inference: TypeInference, findings: Findings) -> None:
+    held = inference.of(variable)
     if held is not None and word not in held:
         words = sorted(value for value in held if type(value) is str)
         help = did_you_mean(word, words) or f"it holds {show(Set(words)) if words else 'no words'}"

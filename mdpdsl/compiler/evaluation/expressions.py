@@ -13,13 +13,13 @@ from mdpdsl.compiler.blocks import reserve
 from mdpdsl.compiler.evaluation import rest, rounded
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
 from mdpdsl.compiler.values import operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.functions import BUILTINS
 from mdpdsl.compiler.values.lotteries import REST, explode
 from mdpdsl.compiler.values.operators import truth
-from mdpdsl.compiler.values.problem import Problem, TooLarge
-from mdpdsl.compiler.values.scalars import UNSET, Marker
+from mdpdsl.compiler.values.scalars import UNSET, Sentinel
+from mdpdsl.compiler.values.scattering import Piece, scatter
 from mdpdsl.compiler.values.vectors import Coded, Fractions, apply, collection, flags, settled, take, tolist
-from mdpdsl.compiler.values.weaving import Strand, weave
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.limits import MAX_TURNS
 from mdpdsl.language import syntax
@@ -31,8 +31,8 @@ _MANY = 64  # turns of a comprehension
 def evaluate(node: Expression, scope: Scope) -> Any:
     try:
         return _EVALUATORS[type(node)](node, scope)
-    except Problem as problem:
-        raise problem.within(node.at, scope) from None
+    except EvaluationError as error:
+        raise error.within(node.at, scope) from None
     except MemoryError:
         raise TooLarge("this needs more than memory holds").within(node.at, scope) from None
 
@@ -41,8 +41,8 @@ def checked(node: syntax.Node, scope: Scope, function: Callable[..., Any], *valu
     """A function of some values, with a node to blame if it fails."""
     try:
         return function(*values)
-    except Problem as problem:
-        raise problem.within(node.at, scope) from None
+    except EvaluationError as error:
+        raise error.within(node.at, scope) from None
 
 
 def condition(node: Expression, scope: Scope) -> Any:
@@ -113,7 +113,7 @@ def _name(node: Name, scope: Scope) -> Any:
     value = scope.find(name)
     if value is None:
         return _global(name, scope) if name not in environment.constants else environment.constants[name]
-    if value is UNSET or (type(value) is Coded and Marker in value.pool.kinds):
+    if value is UNSET or (type(value) is Coded and Sentinel in value.pool.kinds):
         operators.first_failure(apply(lambda x: x is UNSET, value), lambda: _unassigned(name))
         return settled(value)
     return value
@@ -126,14 +126,14 @@ def _global(name: str, scope: Scope) -> Any:
     if name in environment.words:
         return name
     if name == "stage":
-        raise Problem("stage needs a horizon")
+        raise EvaluationError("stage needs a horizon")
     if name in environment.extras:
         return environment.extras[name]()
     raise _unassigned(name)
 
 
-def _unassigned(name: str) -> Problem:
-    return Problem(f"{name} has no value here: it is assigned only on other paths")
+def _unassigned(name: str) -> EvaluationError:
+    return EvaluationError(f"{name} has no value here: it is assigned only on other paths")
 
 
 def _unary(node: Operation, scope: Scope) -> Any:
@@ -190,18 +190,18 @@ def _flattened(inner: Scope, scope: Scope) -> Scope:
 
 
 def _conditional(node: Operation, scope: Scope) -> Any:
-    strands: list[Strand] = []
+    pieces: list[Piece] = []
     others = scope
     for value, test in zip(node.operands[::2], [*node.operands[1::2], None], strict=True):
         held = True if test is None else condition(test, others)
         if chosen := others.where(held):
             if chosen is scope:
                 return evaluate(value, scope)
-            strands.append((chosen.trace(None, scope), evaluate(value, chosen)))
+            pieces.append((chosen.trace(None, scope), evaluate(value, chosen)))
             if (remaining := others.where(operators.negate(held))) is None:
                 break
             others = _flattened(remaining, scope)
-    return weave(scope.size, strands)
+    return scatter(scope.size, pieces)
 
 
 def _call(node: Call, scope: Scope) -> Any:
@@ -268,7 +268,7 @@ def _in_one_go(node: Collection, first_domain: Any, scope: Scope) -> Any:
         parts = [[tolist(evaluate(part, inner), inner.size) for part in side] for side in (node.items, node.values)]
     except TooLarge:
         raise
-    except Problem:
+    except EvaluationError:
         return None
     return collection(node.kind, *parts[0], *parts[1])
 
@@ -288,8 +288,8 @@ def _collection(node: Collection, scope: Scope) -> Any:
                 continue
             if here.size < scope.size:
                 rows = here.trace(None, scope)
-                item = weave(scope.size, [(rows, item)])
-                value = value if inner.size == scope.size else weave(scope.size, [(inner.trace(None, scope), value)])
+                item = scatter(scope.size, [(rows, item)])
+                value = value if inner.size == scope.size else scatter(scope.size, [(inner.trace(None, scope), value)])
             items.append(item)
             values += [value] if node.values else []
             present.append(here.marks(scope))
@@ -313,7 +313,7 @@ def _outcome(table: Collection, key: Expression, share: Any, scope: Scope) -> tu
     """A table's key, and the rows that have it. An outcome of probability 0 cannot fail, so it is left out."""
     try:
         return evaluate(key, scope), scope
-    except Problem:
+    except EvaluationError:
         if share is rest.LEFT_OVER:
             share = reduce(operators.subtract, (numeric(v, scope) for v in table.values if not is_name(v, REST)), 1)
         possible = scope.where(operators.negate(operators.equal(share, 0)))
@@ -326,8 +326,8 @@ _EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
     syntax.Literal: lambda node, _: node.value,
     syntax.Name: _name,
     syntax.Unary: _unary,
-    syntax.Chain: _chain,
-    syntax.Comparison: _comparison,
+    syntax.Binary: _chain,
+    syntax.Compare: _comparison,
     syntax.Logic: _logic,
     syntax.Conditional: _conditional,
     syntax.Call: _call,

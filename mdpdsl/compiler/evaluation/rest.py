@@ -10,7 +10,7 @@ from mdpdsl.compiler.values.lotteries import REST, with_rest
 from mdpdsl.compiler.values.numbers import Formula, sign
 from mdpdsl.compiler.values.vectors import apply
 
-LEFT_OVER = scalars.Marker(REST)  # until the other values are known
+LEFT_OVER = scalars.Sentinel(REST)  # until the other values are known
 
 
 def is_named(scope: Scope) -> bool:

@@ -23,7 +23,7 @@ def action_label(name: Any, arguments: tuple[Any, ...]) -> str:
 
 
 @dataclass
-class Environment:
+class Globals:
     """The names that mean the same everywhere."""
 
     constants: dict[str, Any] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class Scope:
 
     def __init__(
         self,
-        environment: Environment,
+        environment: Globals,
         size: int,
         names: dict[str, Any],
         parent: "Scope | None" = None,

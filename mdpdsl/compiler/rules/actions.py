@@ -9,20 +9,20 @@ from mdpdsl.compiler.blocks import reserve
 from mdpdsl.compiler.evaluation.expressions import checked, count_turns, destructure, evaluate, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope, action_label
 from mdpdsl.compiler.findings import WITNESS
-from mdpdsl.compiler.rules.ledger import Ledger, Purpose, Result, Task
+from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.liveness import Liveness, read_by_target
 from mdpdsl.compiler.rules.paths import ASSIGNED, Paths, united
-from mdpdsl.compiler.rules.rule import ActionCodes, Rule
+from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.values import amounts, lotteries, operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped, repeats
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.compiler.values.vectors import Bundle, Vector, each, vector
 from mdpdsl.core.arrays import Ints
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Assignment, Name, Node
 
 
-class ActionRule(Rule):
+class ActionRule(ChoiceRule):
     def __init__(self, action: syntax.Action, codes: ActionCodes) -> None:
         self.action, self.at, self.codes = action, action.at, codes
         self.live = Liveness(action.body)
@@ -50,7 +50,7 @@ class ActionRule(Rule):
         which, codes = checked(self.action, scope, each, self._code, *(scope.find(p.name) for p in parameters))
         if len(again := repeats(Key(rows, states.size), Key(which, len(codes)))):
             name = action_label(self.action.name, self.arguments[codes[which[again[0]]]])
-            raise Problem(f"the action {name} is given twice", rows=again).within(self.at, scope)
+            raise EvaluationError(f"the action {name} is given twice", rows=again).within(self.at, scope)
         return rows, np.array(codes)[which]
 
     def _code(self, *arguments: Any) -> int:
@@ -59,22 +59,22 @@ class ActionRule(Rule):
             self.arguments.setdefault(code, arguments)
         return self._known[arguments]
 
-    def run(self, choices: Scope, actions: Ints, task: Task) -> Result:
+    def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         if self.action.parameters:
             which, member = grouped(Key(actions, len(self.codes.codes)))
             columns = zip(*(self.arguments[code] for code in actions[member].tolist()), strict=True)
             names = (parameter.name for parameter in self.action.parameters)
             choices = choices.binding({n: vector(column).take(which) for n, column in zip(names, columns, strict=True)})
-        ledger = Ledger(choices, task, self.at)
-        return ledger.finish(_Body(ledger, self.live).run(self.action.body, ledger.start()))
+        accumulator = Accumulator(choices, context, self.at)
+        return accumulator.finish(_Body(accumulator, self.live).run(self.action.body, accumulator.start()))
 
 
 class _Body:
     """Each method takes the paths that reach a statement, and gives those that leave it, or None."""
 
-    def __init__(self, ledger: Ledger, live: Liveness) -> None:
-        self.ledger, self.live = ledger, live
-        self.keeps_witnesses = ledger.task.purpose is Purpose.BLAME
+    def __init__(self, accumulator: Accumulator, live: Liveness) -> None:
+        self.accumulator, self.live = accumulator, live
+        self.keeps_witnesses = accumulator.context.purpose is Purpose.BLAME
 
     def run(self, block: Sequence[Node], paths: Paths | None) -> Paths | None:
         for step in block:
@@ -86,19 +86,19 @@ class _Body:
         return paths
 
     def reward(self, step: syntax.Reward, paths: Paths) -> Paths:
-        self.ledger.pay(step, paths)
+        self.accumulator.pay(step, paths)
         return paths
 
     def stop(self, step: syntax.Stop, paths: Paths) -> Paths | None:
         stopped, others = paths.split(rows_where(step.guard, paths.scope))
         if stopped:
-            self.ledger.stop(stopped)
+            self.accumulator.stop(stopped)
         return others
 
     def branch(self, step: syntax.Branch, paths: Paths) -> Paths | None:
         parts: list[Paths] = []
         others: Paths | None = paths
-        was_whole, stops = paths.is_whole, self.ledger.stops
+        was_whole, stops = paths.is_whole, self.accumulator.stops
         for test, block in zip([*step.conditions, None], step.blocks, strict=True):
             if others:
                 chosen, others = others.split(rows_where(test, others.scope))
@@ -107,15 +107,15 @@ class _Body:
                     parts.append(chosen)
         result = united(parts)
         if result and len(parts) > 1 and result.has_drawn:
-            result.is_whole = was_whole and stops == self.ledger.stops
+            result.is_whole = was_whole and stops == self.accumulator.stops
         return result
 
     def loop(self, step: syntax.Loop, paths: Paths) -> Paths | None:
         domain = evaluate(step.domain, paths.scope)
         if isinstance(domain, Vector):
             help = "loop over a constant domain that is long enough, with an if inside"
-            raise Problem("the domain of a for must be constant", help).within(step.domain.at, paths.scope)
-        choices = self.ledger.choices
+            raise EvaluationError("the domain of a for must be constant", help).within(step.domain.at, paths.scope)
+        choices = self.accumulator.choices
         around, choices.turns = choices.turns, count_turns(step.domain, domain, paths.scope)
         current: Paths | None = paths
         for value in scalars.items(domain):
@@ -141,7 +141,7 @@ class _Body:
         checked(step.value, paths.scope, reserve, len(rows), "outcomes", columns)
         drawn = paths.take(rows)
         drawn.is_whole, drawn.has_drawn = paths.is_whole, True
-        if self.ledger.task.purpose is not Purpose.SUCCESSORS:
+        if self.accumulator.context.purpose is not Purpose.SUCCESSORS:
             drawn.weight = checked(step.value, drawn.scope, amounts.times, drawn.weight, probability, len(rows))
         self._assign(step, outcome, drawn)
         return drawn

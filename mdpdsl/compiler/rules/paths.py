@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
 from mdpdsl.compiler.findings import WITNESS
-from mdpdsl.compiler.values import amounts, weaving
+from mdpdsl.compiler.values import amounts, scattering
 from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET
 from mdpdsl.compiler.values.vectors import Vector, take
@@ -91,6 +91,6 @@ def united(parts: Sequence[Paths]) -> Paths | None:
         return parts[0] if parts else None
     sizes, names = [len(part) for part in parts], dict.fromkeys(name for part in parts for name in part.names)
     for name in names:
-        names[name] = weaving.joined([part.value(name) for part in parts], sizes)
+        names[name] = scattering.joined([part.value(name) for part in parts], sizes)
     choice, weight = np.concatenate([part.choice for part in parts]), amounts.joined([p.weight for p in parts], sizes)
     return Paths(parts[0].choices, choice, weight, names, False, any(part.has_drawn for part in parts))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.rule import ActionCodes
 from mdpdsl.compiler.states.declarations import excluded, no_state_help
 from mdpdsl.compiler.states.space import NOWHERE, Space
@@ -18,22 +18,22 @@ from mdpdsl.core.limits import MAX_ERRORS
 from mdpdsl.core.states import spell
 from mdpdsl.language.builder import literal_value
 from mdpdsl.language.rows import relocated
-from mdpdsl.language.syntax import Expression, Literal, Name, Place, Rows, free_names
+from mdpdsl.language.syntax import Expression, Literal, Name, Place, SimilarRows, free_names
 
 
 class Kind(NamedTuple):
     """The entries that share their expressions: one outcome of each of some rows."""
 
-    rows: Rows
+    rows: SimilarRows
     successor: Expression
     probability: Expression | None
     blanks: dict[str, Vector]  # for each row
 
 
-class Entries:
+class TableEntries:
     """Entries are sorted by choice, and choices by state and then as written."""
 
-    def __init__(self, program: Program, space: Space, codes: ActionCodes) -> None:
+    def __init__(self, program: CheckedSpec, space: Space, codes: ActionCodes) -> None:
         self.program, self.space = program, space
         self.domain = space.domains[space.variables[0].name]
         self.kinds: list[Kind] = []
@@ -78,7 +78,7 @@ class Entries:
         is_inside = at is None or (at.source is rows.at.source and rows.at.start <= at.start < rows.at.end)
         return relocated(at or rows.at, rows, int(self.row[entry])) if is_inside else at or rows.at
 
-    def _read(self, rows: Rows) -> Sequence[tuple[Ints, ...]]:
+    def _read(self, rows: SimilarRows) -> Sequence[tuple[Ints, ...]]:
         pattern, count = rows.pattern, len(rows.starts)
 
         def labels(node: Expression | None, read: Callable[[str], int]) -> Ints:
@@ -98,7 +98,7 @@ class Entries:
             self.kinds.append(Kind(rows, successor, probability, blanks))
         return found
 
-    def _column(self, texts: Sequence[str], rows: Rows) -> Vector:
+    def _column(self, texts: Sequence[str], rows: SimilarRows) -> Vector:
         codes: dict[str, int] = {}
         of_row = np.array([codes.setdefault(text, len(codes)) for text in texts])
         if (numbers := _decimals(list(codes))) is not None:

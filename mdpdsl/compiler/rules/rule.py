@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Set
 
 from mdpdsl.compiler.evaluation.scope import Scope
-from mdpdsl.compiler.rules.ledger import Result, Task
+from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, RuleContext
 from mdpdsl.core.arrays import Ints
 from mdpdsl.language.syntax import Place
 
@@ -22,7 +22,7 @@ class ActionCodes:
         return self.codes.setdefault(name, len(self.codes))
 
 
-class Rule(ABC):
+class ChoiceRule(ABC):
     at: Place
     errors_shown = 1  # for different choices that fail in one way
 
@@ -36,7 +36,7 @@ class Rule(ABC):
         """The choices that it gives, in the order written: the row of each, and its action."""
 
     @abstractmethod
-    def run(self, choices: Scope, actions: Ints, task: Task) -> Result:
+    def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         """The outcomes of some of its choices. `choices` has the state of each."""
 
     def place(self, state: Scope, action: int) -> Place:

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.compiler.blocks import Forecast, capacity, in_blocks
+from mdpdsl.compiler.blocks import SizeEstimate, capacity, in_blocks
 from mdpdsl.compiler.findings import Findings, diagnosis, failing
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.actions import ActionRule
-from mdpdsl.compiler.rules.ledger import Purpose, Result, Task
-from mdpdsl.compiler.rules.rows import Entries
-from mdpdsl.compiler.rules.rule import ActionCodes, Rule
+from mdpdsl.compiler.rules.rows import TableEntries
+from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.rules.tables import TableRule
 from mdpdsl.compiler.rules.terminals import Absence, Terminals
 from mdpdsl.compiler.states.space import Sites, Space
 from mdpdsl.compiler.values import amounts
 from mdpdsl.compiler.values.amounts import take
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import partition
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.limits import MAX_OUTCOMES
 from mdpdsl.core.progress import announce
@@ -40,7 +40,7 @@ class Choices(NamedTuple):
         return Choices(self.site[rows], self.rule[rows], self.action[rows])
 
 
-class Faults(Findings):
+class RuleErrors(Findings):
     """The errors of a pass over the rules. A rule that has one is not run again in that pass.
 
     A lenient pass only notes the sites that fail.
@@ -54,21 +54,21 @@ class Faults(Findings):
 
 
 class Rulebook:
-    def __init__(self, program: Program, space: Space) -> None:
+    def __init__(self, program: CheckedSpec, space: Space) -> None:
         outline = program.outline
         self.codes, self.terminals = ActionCodes(), Terminals(program, space)
-        self.rules: list[Rule] = [Absence(program), self.terminals]
-        self.entries: Entries | None = None
+        self.rules: list[ChoiceRule] = [Absence(program), self.terminals]
+        self.entries: TableEntries | None = None
         if outline.tables and (len(space.variables) > 1 or space.variables[0].length is not None):
             raise outline.tables[0].at.error("transitions needs exactly one state variable", "write actions instead")
         for statement in outline.statements:
             if isinstance(statement, syntax.Action) and program.is_sound([statement]):
                 self.rules.append(ActionRule(statement, self.codes))
             elif isinstance(statement, syntax.Transitions):
-                self.entries = self.entries or Entries(program, space, self.codes)
+                self.entries = self.entries or TableEntries(program, space, self.codes)
                 self.rules.append(TableRule(statement, self.entries))
 
-    def choices(self, sites: Sites, present: Bools | None, faults: Faults) -> Choices:
+    def choices(self, sites: Sites, present: Bools | None, faults: RuleErrors) -> Choices:
         """A site that is terminal or not `present` has one, with no action."""
         undecided, parts = np.ones(len(sites), bool), []
         for k in range(len(self.rules)):
@@ -86,73 +86,85 @@ class Rulebook:
         is_sorted = bool((whole.site[1:] >= whole.site[:-1]).all())
         return whole if is_sorted else whole.take(np.argsort(whole.site, kind="stable"))
 
-    def _offers(self, k: int, sites: Sites, candidates: Ints, faults: Faults) -> Iterator[tuple[Ints, Ints]]:
+    def _offers(self, k: int, sites: Sites, candidates: Ints, faults: RuleErrors) -> Iterator[tuple[Ints, Ints]]:
         rule, (most, reason) = self.rules[k], capacity(MAX_OUTCOMES, CHOICE_BYTES)
 
         def offers(block: Ints) -> tuple[Ints, Ints]:
             try:
                 return rule.offers(sites.scope(candidates[block]))
-            except Problem as problem:
-                faults.sites.append(candidates[block][failing(problem)])
+            except EvaluationError as error:
+                faults.sites.append(candidates[block][failing(error)])
                 if faults.is_lenient:
                     return block[:0], block[:0]
                 raise
 
-        forecast = Forecast(len(candidates), most, lambda block: len(offers(block)[0]))
+        forecast = SizeEstimate(len(candidates), most, lambda block: len(offers(block)[0]))
         try:
             for block, (rows, actions) in in_blocks(len(candidates), offers, first=4096):
                 if total := forecast.excess(block, len(rows)):
                     raise rule.at.error(f"this gives about {total:,} choices in all states, and {reason}")
                 yield candidates[block[rows]], actions.astype(np.int32)
-        except Problem as problem:
+        except EvaluationError as error:
             faults.rules.add(k)
-            faults.diagnostics.append(diagnosis(problem))
+            faults.diagnostics.append(diagnosis(error))
 
-    def results(self, sites: Sites, choices: Choices, task: Task, faults: Faults) -> Iterator[tuple[Ints, Result]]:
+    def results(
+        self, sites: Sites, choices: Choices, context: RuleContext, faults: RuleErrors
+    ) -> Iterator[tuple[Ints, ChoiceOutcomes]]:
         """The outcomes of the choices, block by block. Once there is a fault, they are incomplete."""
         count, (most, reason) = len(choices.site), capacity(MAX_OUTCOMES, _OUTCOME_BYTES)
 
-        def run(block: Ints) -> Result:
-            return self._run(sites, choices.take(block), task, faults)
+        def run(block: Ints) -> ChoiceOutcomes:
+            return self._run(sites, choices.take(block), context, faults)
 
-        forecast = Forecast(count, most, lambda block: len(run(block).choice))
-        for block, result in in_blocks(count, run, first=2**14 if task.purpose is Purpose.SUCCESSORS else 256):
+        forecast = SizeEstimate(count, most, lambda block: len(run(block).choice))
+        for block, result in in_blocks(count, run, first=2**14 if context.purpose is Purpose.SUCCESSORS else 256):
             if total := forecast.excess(block, len(result.choice)):
                 widest = np.bincount(choices.rule[block][result.choice], minlength=1).argmax()
                 raise self.rules[widest].at.error(f"this gives about {total:,} outcomes in all states, and {reason}")
-            if task.purpose is Purpose.EXPECTATION:
+            if context.purpose is Purpose.EXPECTATION:
                 announce("compiling", block[-1] / count)
             if faults and block[-1] > 10**5:  # enough has been seen
                 return
             yield block, result
 
-    def _run(self, sites: Sites, choices: Choices, task: Task, faults: Faults) -> Result:
+    def _run(self, sites: Sites, choices: Choices, context: RuleContext, faults: RuleErrors) -> ChoiceOutcomes:
         parts, size = [], len(choices.site)
         for k, rows in partition(choices.rule):
             own = choices if len(rows) == size else choices.take(rows)
             try:
-                if k not in faults.rules and not (k <= TERMINAL and task.purpose is Purpose.SUCCESSORS):
-                    parts.append((rows, self.rules[k].run(sites.scope(own.site), own.action, task)))
-            except Problem as problem:
-                faults.sites.append(own.site[failing(problem)])
+                if k not in faults.rules and not (k <= TERMINAL and context.purpose is Purpose.SUCCESSORS):
+                    parts.append((rows, self.rules[k].run(sites.scope(own.site), own.action, context)))
+            except EvaluationError as error:
+                faults.sites.append(own.site[failing(error)])
                 if not faults.is_lenient:
                     faults.rules.add(k)
-                    self._blame(self.rules[k], problem, own, sites, task, faults)
-        return parts[0][1] if len(parts) == 1 and len(parts[0][0]) == size else _interleaved(parts, size, task.purpose)
+                    self._blame(self.rules[k], error, own, sites, context, faults)
+        return (
+            parts[0][1] if len(parts) == 1 and len(parts[0][0]) == size else _interleaved(parts, size, context.purpose)
+        )
 
-    def _blame(self, rule: Rule, problem: Problem, choices: Choices, sites: Sites, task: Task, faults: Faults) -> None:
+    def _blame(
+        self,
+        rule: ChoiceRule,
+        error: EvaluationError,
+        choices: Choices,
+        sites: Sites,
+        context: RuleContext,
+        faults: RuleErrors,
+    ) -> None:
         """Run a choice that failed again, alone, to learn the draws that show it."""
         names = list(self.codes)
-        for row in failing(problem)[: rule.errors_shown].tolist():
-            one, shown = choices.take([row]), problem
+        for row in failing(error)[: rule.errors_shown].tolist():
+            one, shown = choices.take([row]), error
             try:
-                rule.run(sites.scope(one.site), one.action, replace(task, purpose=Purpose.BLAME))
-            except Problem as again:
+                rule.run(sites.scope(one.site), one.action, replace(context, purpose=Purpose.BLAME))
+            except EvaluationError as again:
                 shown = again
             faults.diagnostics.append(diagnosis(shown, names[one.action[0]] if one.action[0] >= 0 else None))
 
 
-def _interleaved(parts: list[tuple[Ints, Result]], size: int, purpose: Purpose) -> Result:
+def _interleaved(parts: list[tuple[Ints, ChoiceOutcomes]], size: int, purpose: Purpose) -> ChoiceOutcomes:
     """The results of several rules, each for some rows, in the order of the rows."""
     ends, leading = np.zeros(size, bool), [(rows, result) for rows, result in parts if len(result.choice)]
     for rows, result in parts:
@@ -162,11 +174,13 @@ def _interleaved(parts: list[tuple[Ints, Result]], size: int, purpose: Purpose) 
         reward = amounts.joined([result.reward for _, result in parts], [len(rows) for rows, _ in parts])
         reward = take(reward, np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable"))
     if not leading:
-        return Result(np.zeros(0, np.intp), np.zeros(0, np.intp), 1, reward, ends)
+        return ChoiceOutcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), 1, reward, ends)
     choice = np.concatenate([rows[result.choice] for rows, result in leading])
     sizes = [len(result.choice) for _, result in leading]
     order = np.argsort(choice, kind="stable")
     if purpose is Purpose.ITEMS:
         reward = take(amounts.joined([result.reward for _, result in leading], sizes), order)
     probability = take(amounts.joined([result.probability for _, result in leading], sizes), order)
-    return Result(choice[order], np.concatenate([r.successor for _, r in leading])[order], probability, reward, ends)
+    return ChoiceOutcomes(
+        choice[order], np.concatenate([r.successor for _, r in leading])[order], probability, reward, ends
+    )

@@ -8,16 +8,16 @@ import numpy as np
 
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric
 from mdpdsl.compiler.evaluation.scope import Scope
-from mdpdsl.compiler.rules.ledger import Ledger, Purpose, Result, Task
+from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.paths import Paths, united
-from mdpdsl.compiler.rules.rows import Entries, Kind
-from mdpdsl.compiler.rules.rule import Rule
+from mdpdsl.compiler.rules.rows import Kind, TableEntries
+from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.space import NOWHERE, ranks
 from mdpdsl.compiler.values import amounts, lotteries, operators
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, partition, repeats
-from mdpdsl.compiler.values.problem import Problem
+from mdpdsl.compiler.values.scattering import joined
 from mdpdsl.compiler.values.vectors import take
-from mdpdsl.compiler.values.weaving import joined
 from mdpdsl.core.arrays import Ints, members, owners
 from mdpdsl.core.limits import MAX_ERRORS
 from mdpdsl.language.syntax import Name, Place, Reward, Transitions, is_name
@@ -25,12 +25,12 @@ from mdpdsl.language.syntax import Name, Place, Reward, Transitions, is_name
 _REWARD = "#row"  # what its row pays, among the names of an entry
 
 
-class TableRule(Rule):
+class TableRule(ChoiceRule):
     """The choices whose first row is in one table. Their other rows may be in any."""
 
     errors_shown = MAX_ERRORS
 
-    def __init__(self, table: Transitions, entries: Entries) -> None:
+    def __init__(self, table: Transitions, entries: TableEntries) -> None:
         self.at, self.entries = table.at, entries
         last = max(rows.starts[-1] for rows in table.groups)
         self.is_own = (entries.written > table.at.start) & (entries.written <= last)
@@ -52,33 +52,33 @@ class TableRule(Rule):
         (choice,) = entries.choices(entries.space.current_keys(state), np.array([action]))
         return entries.place(int(entries.entry_start[choice]))
 
-    def run(self, choices: Scope, actions: Ints, task: Task) -> Result:
+    def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         entries = self.entries
         chosen, start = members(entries.entry_start, entries.choices(entries.space.current_keys(choices), actions))
         owner = owners(start).astype(np.intp)
         batches = [_Batch(entries, chosen[part], owner[part], choices) for _, part in partition(entries.kind[chosen])]
         try:
             _settle(batches, choices)
-        except Problem as problem:
-            if problem.at is None:
-                first = 0 if problem.rows is None else problem.rows[0]
+        except EvaluationError as error:
+            if error.at is None:
+                first = 0 if error.rows is None else error.rows[0]
                 own = chosen[start[first] : start[first + 1]].tolist()
                 if len(own) > 1 and any(entries.kinds[entries.kind[entry]].probability is None for entry in own):
-                    problem.help = "a row without prob has probability 1"
-                problem.within(entries.place(own[0]), choices)
+                    error.help = "a row without prob has probability 1"
+                error.within(entries.place(own[0]), choices)
             raise
-        ledger = Ledger(choices, task, self.at)
-        paths = united([paths for batch in batches if (paths := batch.possible(task.purpose))])
+        accumulator = Accumulator(choices, context, self.at)
+        paths = united([paths for batch in batches if (paths := batch.possible(context.purpose))])
         assert paths
         paths.is_whole = True
-        ledger.pay(Reward(self.at, False, Name(self.at, _REWARD)), paths)
-        return ledger.finish(paths)
+        accumulator.pay(Reward(self.at, False, Name(self.at, _REWARD)), paths)
+        return accumulator.finish(paths)
 
 
 class _Batch:
     """Entries of one kind."""
 
-    def __init__(self, entries: Entries, chosen: Ints, owner: Ints, choices: Scope) -> None:
+    def __init__(self, entries: TableEntries, chosen: Ints, owner: Ints, choices: Scope) -> None:
         self.entries, self.chosen = entries, chosen
         self.kind: Kind = entries.kinds[entries.kind[chosen[0]]]
         self.primed = entries.space.variables[0].name + "'"
@@ -118,9 +118,9 @@ class _Batch:
         """Move a problem from the pattern to the row that has it."""
         try:
             yield
-        except Problem as problem:
-            row = problem.scope.trace(problem.rows, paths.scope)[0]
-            problem.at = self.entries.place(int(chosen[row]), problem.at)
+        except EvaluationError as error:
+            row = error.scope.trace(error.rows, paths.scope)[0]
+            error.at = self.entries.place(int(chosen[row]), error.at)
             raise
 
 
@@ -137,13 +137,13 @@ def _settle(batches: list[_Batch], choices: Scope) -> None:
     if rests:
         owner = np.concatenate([batch.paths.choice for batch in rests])
         if len(again := repeats(Key(owner, choices.size))):
-            raise Problem("only one probability may be rest", rows=np.unique(owner[again]))
+            raise EvaluationError("only one probability may be rest", rows=np.unique(owner[again]))
         has_rest[owner] = True
     try:
         if len(plain := np.flatnonzero(~has_rest)):
             lotteries.expect_one(take(total, plain))
-    except Problem as problem:
-        problem.rows = plain if problem.rows is None else plain[problem.rows]
+    except EvaluationError as error:
+        error.rows = plain if error.rows is None else plain[error.rows]
         raise
     for batch in rests:
         batch.weigh(operators.subtract(1, take(total, batch.paths.choice)))

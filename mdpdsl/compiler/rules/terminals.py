@@ -6,25 +6,25 @@ import numpy as np
 
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
-from mdpdsl.compiler.program import Program
-from mdpdsl.compiler.rules.ledger import Purpose, Result, Task
-from mdpdsl.compiler.rules.rule import Rule
+from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, Purpose, RuleContext
+from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.declarations import named_states
 from mdpdsl.compiler.states.space import Numbering, Space
 from mdpdsl.compiler.values import amounts, operators
 from mdpdsl.compiler.values.grouping import partition
+from mdpdsl.compiler.values.scattering import Piece, scatter
 from mdpdsl.compiler.values.vectors import vector
-from mdpdsl.compiler.values.weaving import Strand, weave
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.process import END
 from mdpdsl.language.syntax import Expression, Place
 
 
-class Absence(Rule):
+class Absence(ChoiceRule):
     """The one row of a state at a stage where it cannot occur."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: CheckedSpec) -> None:
         self.at = program.outline.top
 
     def offers(self, states: Scope) -> tuple[Ints, Ints]:
@@ -33,13 +33,13 @@ class Absence(Rule):
     def values(self, states: Scope) -> Any:
         return 0
 
-    def run(self, choices: Scope, actions: Ints, task: Task) -> Result:
-        endings = np.arange(choices.size if task.purpose is Purpose.ITEMS else 0)
-        return Result(endings, np.full(len(endings), END), 1, self.values(choices), np.ones(choices.size, bool))
+    def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
+        endings = np.arange(choices.size if context.purpose is Purpose.ITEMS else 0)
+        return ChoiceOutcomes(endings, np.full(len(endings), END), 1, self.values(choices), np.ones(choices.size, bool))
 
 
 class Terminals(Absence):
-    def __init__(self, program: Program, space: Space) -> None:
+    def __init__(self, program: CheckedSpec, space: Space) -> None:
         super().__init__(program)
         self.space, self.lines = space, program.outline.terminals
         self.is_cost = "minimize" in program.outline.settings
@@ -69,12 +69,12 @@ class Terminals(Absence):
     def values(self, states: Scope, final: Expression | None = None) -> Any:
         """In the maximising sign. `final` is the value of the states that are not terminal."""
         nodes = [*(line.value for line in self.lines), final]
-        strands: list[Strand] = [(slice(None), 0)]
+        pieces: list[Piece] = [(slice(None), 0)]
         for k, rows in partition(self.matches(states)):
             if node := nodes[k]:
-                strands.append((rows, numeric(node, states.only(rows))))
-                checked(node, states.only(rows), amounts.expect_finite, strands[-1][1])
-        values = weave(states.size, strands)
+                pieces.append((rows, numeric(node, states.only(rows))))
+                checked(node, states.only(rows), amounts.expect_finite, pieces[-1][1])
+        values = scatter(states.size, pieces)
         return operators.subtract(0, values) if self.is_cost else values
 
     def place(self, state: Scope, action: int) -> Place:

@@ -10,7 +10,7 @@ from mdpdsl.compiler.blocks import capacity, in_blocks
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import located
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space
 from mdpdsl.compiler.values import lotteries, scalars
 from mdpdsl.compiler.values.scalars import show
@@ -24,12 +24,12 @@ from mdpdsl.language.syntax import Collection, Expression, Name, Place, StateVar
 STATE_BYTES = 60  # the least that a state costs, with its one choice and one outcome
 
 
-class Beginnings(NamedTuple):
+class StartStates(NamedTuple):
     keys: Array
     probability: Any
 
 
-def state_space(program: Program) -> Space:
+def state_space(program: CheckedSpec) -> Space:
     outline = program.outline
     declarations = list(outline.variables.values())
     if not declarations:
@@ -54,7 +54,7 @@ def expect_states(count: int | None, at: Place, subject: str, vast: str = "", he
         raise at.error(f"{subject} {vast if count is None else f'{count:,}'} states, and {reason}", help)
 
 
-def _variable(declaration: StateVariable, program: Program) -> Variable:
+def _variable(declaration: StateVariable, program: CheckedSpec) -> Variable:
     scope, length = program.environment.scope(), None
     if declaration.length:
         with located(declaration.length.at):
@@ -102,7 +102,7 @@ def _distinct(parts: Sequence[tuple[Expression, Any]], is_whole: bool) -> Sequen
     return tuple(seen)
 
 
-def excluded(program: Program, space: Space, keys: Array) -> Bools:
+def excluded(program: CheckedSpec, space: Space, keys: Array) -> Bools:
     found = np.zeros(len(keys), bool)
 
     def test(block: Ints) -> None:
@@ -117,7 +117,7 @@ def excluded(program: Program, space: Space, keys: Array) -> Bools:
     return found
 
 
-def named_states(program: Program, space: Space, states: Any, places: Sequence[Place]) -> Array:
+def named_states(program: CheckedSpec, space: Space, states: Any, places: Sequence[Place]) -> Array:
     """The keys of some states that a statement names, NOWHERE for a mistake. With one place, it names them all."""
     with located(places[0]):
         keys = space.keys_of(states, len(states))
@@ -138,7 +138,7 @@ def no_state_help(space: Space, state: Any) -> str:
     return (did_you_mean(state, words) if type(state) is str and len(space.sizes) == 1 else None) or space.extent()
 
 
-def beginnings(program: Program, space: Space) -> Beginnings | None:
+def beginnings(program: CheckedSpec, space: Space) -> StartStates | None:
     start, scope = program.outline.settings.get("start"), program.environment.scope()
     if start is None or start.value is None:
         if reachable := program.outline.settings.get("reachable"):
@@ -146,8 +146,8 @@ def beginnings(program: Program, space: Space) -> Beginnings | None:
         return None
     with located():
         value = evaluate(start.value, scope)
-        if start.keyword == "start" and type(value) is scalars.Table:
+        if start.keyword == "start" and type(value) is scalars.TableValue:
             raise start.value.at.error("this is a distribution, not a state", "write start ~ DISTRIBUTION")
-        table = scalars.Table([value], [1]) if start.keyword == "start" else value
+        table = scalars.TableValue([value], [1]) if start.keyword == "start" else value
         table = checked(start.value, scope, lotteries.distribution, table)
-    return Beginnings(named_states(program, space, vector(table.keys), [start.value.at]), vector(table.values))
+    return StartStates(named_states(program, space, vector(table.keys), [start.value.at]), vector(table.values))

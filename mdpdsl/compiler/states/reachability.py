@@ -10,9 +10,9 @@ from contextlib import suppress
 import numpy as np
 
 from mdpdsl.compiler.blocks import capacity
-from mdpdsl.compiler.program import Program
-from mdpdsl.compiler.rules.ledger import Purpose, Task
-from mdpdsl.compiler.rules.rulebook import CHOICE_BYTES, Faults, Rulebook
+from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.rules.accumulator import Purpose, RuleContext
+from mdpdsl.compiler.rules.rulebook import CHOICE_BYTES, Rulebook, RuleErrors
 from mdpdsl.compiler.states.declarations import excluded
 from mdpdsl.compiler.states.guessing import Trail
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space, ranks
@@ -28,11 +28,11 @@ _NODE_BYTES = 200
 _ATTEMPTS = 8  # at a chunk of guesses, each without those that failed
 
 
-class Search:
-    def __init__(self, program: Program, space: Space, horizon: int | None) -> None:
+class BreadthFirstSearch:
+    def __init__(self, program: CheckedSpec, space: Space, horizon: int | None) -> None:
         self.program, self.space, self.horizon = program, space, horizon
         self.rulebook = Rulebook(program, space)
-        self.task = Task(space, (), lambda keys: keys, 0, Purpose.SUCCESSORS)
+        self.context = RuleContext(space, (), lambda keys: keys, 0, Purpose.SUCCESSORS)
         self.nodes = space if horizon is None else Space([Variable("", range(horizon + 1), None), *space.variables])
         self.seen, self.trail = _Seen(self.nodes.size), Trail(self.nodes)
         self.choices_each = self.outcomes_each = 1.0  # of the nodes that were expanded last
@@ -51,7 +51,7 @@ class Search:
         """The next level."""
         found, waiting = [frontier[:0]], len(frontier)
         for chunk in self._chunks(frontier):
-            faults = Faults()
+            faults = RuleErrors()
             _, successors = self._expand(chunk, faults)
             faults.refuse()
             found.append(self.seen.add(successors))
@@ -78,7 +78,7 @@ class Search:
         """Those of some nodes that can be expanded without an error, and both ends of their edges."""
         with suppress(SpecError):
             for _ in range(_ATTEMPTS):
-                faults = Faults(is_lenient=True)
+                faults = RuleErrors(is_lenient=True)
                 owners, successors = self._expand(nodes, faults)
                 if not faults.sites:
                     return nodes, nodes[owners], successors
@@ -86,14 +86,14 @@ class Search:
                     break
         return nodes[:0], nodes[:0], nodes[:0]
 
-    def _expand(self, nodes: Array, faults: Faults) -> tuple[Ints, Array]:
+    def _expand(self, nodes: Array, faults: RuleErrors) -> tuple[Ints, Array]:
         """The successors of some nodes, each with the place of the node that leads to it."""
         keys, node_type = self._keys(nodes), self.nodes.key_type
         stages = None if self.horizon is None else (nodes // self.space.size).astype(np.int64)
         present = ~excluded(self.program, self.space, keys) & (True if stages is None else stages != self.horizon)
         sites = Sites(self.space, self.program.environment, self.space.codes(keys), stages)
         choices = self.rulebook.choices(sites, present, faults)
-        results = list(self.rulebook.results(sites, choices, self.task, faults))
+        results = list(self.rulebook.results(sites, choices, self.context, faults))
         owners = np.concatenate([choices.site[:0], *(choices.site[block[result.choice]] for block, result in results)])
         successors = np.concatenate([nodes[:0], *(result.successor.astype(node_type) for _, result in results)])
         if stages is not None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.compiler.evaluation.scope import CURRENT, Environment, Scope
+from mdpdsl.compiler.evaluation.scope import CURRENT, Globals, Scope
 from mdpdsl.compiler.values import fractions, operators, scalars
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Vector, apply, collection, spread, vector
@@ -178,7 +178,7 @@ class Sites:
     """Places where a decision may be made: some states, once for each of `stages` or with a stage each."""
 
     space: Space
-    environment: Environment
+    environment: Globals
     codes: Ints
     stages: range | Ints | None = None
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.compiler.values import balls, fractions, operators, quotients, scalars, weaving
+from mdpdsl.compiler.values import balls, fractions, operators, quotients, scalars, scattering
 from mdpdsl.compiler.values.balls import Balls
+from mdpdsl.compiler.values.errors import TooLarge
 from mdpdsl.compiler.values.estimates import Estimates
 from mdpdsl.compiler.values.grouping import grouped
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.compiler.values.operators import Binary
-from mdpdsl.compiler.values.problem import TooLarge
 from mdpdsl.compiler.values.quotients import Quotients
 from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Vector, apply, distinct, spread, vector
 from mdpdsl.core import columns
@@ -102,7 +102,7 @@ def weighted_sums(weight: Any, amount: Any, groups: Ints, count: int) -> Any:
 
 def joined(parts: Sequence[Any], sizes: Sequence[int]) -> Any:
     if not any(type(part) is Balls for part in parts):
-        return weaving.joined(parts, sizes)
+        return scattering.joined(parts, sizes)
     return balls.joined([_as_balls(prepared(part), size) for part, size in zip(parts, sizes, strict=True)])
 
 
@@ -135,7 +135,7 @@ class ColumnWriter:
         if not parts:
             return columns.exact_column([])
         sizes = [len(pool) for _, pool in parts]
-        pool = spread(weaving.joined([pool for _, pool in parts], sizes), sum(sizes))
+        pool = spread(scattering.joined([pool for _, pool in parts], sizes), sum(sizes))
         merged, member = grouped(pool.key())
         merged, first = merged.astype(np.min_scalar_type(len(member))), np.cumsum([0, *sizes]).tolist()
         codes = np.concatenate([merged[start:].take(part) for start, (part, _) in zip(first, parts, strict=False)])

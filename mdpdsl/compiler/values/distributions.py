@@ -7,10 +7,10 @@ from itertools import accumulate, repeat
 from typing import Any
 
 from mdpdsl.compiler.values import numbers, operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.functions import builtin, clamp, count
-from mdpdsl.compiler.values.problem import Problem, TooLarge
 from mdpdsl.compiler.values.quotients import Quotients
-from mdpdsl.compiler.values.scalars import Table, divide, multiply, show, subtract
+from mdpdsl.compiler.values.scalars import TableValue, divide, multiply, show, subtract
 from mdpdsl.compiler.values.vectors import Bundle, Fractions, apply, collection
 from mdpdsl.core.limits import MAX_VALUE_BYTES
 from mdpdsl.core.numbers import Rational
@@ -22,16 +22,18 @@ _SHORT = 64  # outcomes that are worth handling one by one, for all rows at once
 @builtin()
 def uniform(outcomes: Any, /) -> Any:
     size = operators.length(outcomes)
-    operators.first_failure(operators.equal(size, 0), lambda: Problem("uniform of nothing: the domain is empty"))
+    operators.first_failure(
+        operators.equal(size, 0), lambda: EvaluationError("uniform of nothing: the domain is empty")
+    )
     if type(outcomes) is not Bundle or operators.longest(outcomes) > _SHORT:
         return apply(_uniform, outcomes)
     present, items = zip(*operators.entries(outcomes), strict=True)
     return collection("table", items, [operators.divide(1, size)] * len(items), present)
 
 
-def _uniform(outcomes: Any) -> Table:
+def _uniform(outcomes: Any) -> TableValue:
     scalars.expect_items(size := scalars.size(outcomes), "outcomes")
-    return Table(scalars.items(outcomes), (divide(1, size),) * size, is_distribution=True)
+    return TableValue(scalars.items(outcomes), (divide(1, size),) * size, is_distribution=True)
 
 
 @builtin()
@@ -43,7 +45,7 @@ def bernoulli(p: Any, /) -> Any:
 
 @builtin(single=True)
 @lru_cache(256)
-def binomial(n: Any, p: Any) -> Table:
+def binomial(n: Any, p: Any) -> TableValue:
     n, p = count(n, "the n of binomial"), _chance(p)
     successes, failures = _powers(p, n), _powers(subtract(1, p), n)
     ways = accumulate(range(n), lambda way, k: way * (n - k) // (k + 1), initial=1)
@@ -52,7 +54,7 @@ def binomial(n: Any, p: Any) -> Table:
 
 @builtin(single=True)
 @lru_cache(256)
-def geometric(p: Any, max: Any) -> Table:
+def geometric(p: Any, max: Any) -> TableValue:
     """Trials up to the first success."""
     last, p = count(max, "max", least=1), _chance(p)
     *failures, tail = _powers(subtract(1, p), last - 1)
@@ -61,10 +63,10 @@ def geometric(p: Any, max: Any) -> Table:
 
 @builtin(single=True)
 @lru_cache(256)
-def poisson(mean: Any, max: Any, *, at: Place) -> Table:
+def poisson(mean: Any, max: Any, *, at: Place) -> TableValue:
     last = count(max, "max")
     if numbers.sign(scalars.number(mean)) < 0:
-        raise Problem(f"the mean of poisson must be at least 0, not {show(mean)}")
+        raise EvaluationError(f"the mean of poisson must be at least 0, not {show(mean)}")
     if last == 0 or mean == 0:
         return _table([0], [1])
     _expect_table(last, 2000)
@@ -79,7 +81,7 @@ def poisson(mean: Any, max: Any, *, at: Place) -> Table:
 def _chance(p: Any) -> Any:
     now = p.value if type(p) is numbers.Formula else scalars.number(p)
     if numbers.sign(now) < 0 or numbers.compare(now, 1) > 0:
-        raise Problem(f"a probability must be between 0 and 1, not {show(now)}")
+        raise EvaluationError(f"a probability must be between 0 and 1, not {show(now)}")
     return p
 
 
@@ -94,6 +96,6 @@ def _expect_table(outcomes: int, bits_each: float) -> None:
         raise TooLarge(f"the probabilities of {show(outcomes)} outcomes have too many digits to hold")
 
 
-def _table(outcomes: Sequence[int], probabilities: Sequence[Any]) -> Table:
+def _table(outcomes: Sequence[int], probabilities: Sequence[Any]) -> TableValue:
     kept = [(outcome, p) for outcome, p in zip(outcomes, probabilities, strict=True) if p != 0]
-    return Table(*zip(*kept, strict=True), is_distribution=True)  # type: ignore[misc]
+    return TableValue(*zip(*kept, strict=True), is_distribution=True)  # type: ignore[misc]

@@ -13,9 +13,9 @@ import numpy as np
 from flint import fmpz
 
 from mdpdsl.compiler.values import balls, numbers, operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.estimates import estimated
 from mdpdsl.compiler.values.operators import Binary, both, choose, either, entries, negate, number, truth
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.compiler.values.signature import Signature
 from mdpdsl.compiler.values.vectors import Vector, apply
 from mdpdsl.core.arrays import Floats
@@ -80,7 +80,7 @@ def _extreme(pick: Binary, values: Any, name: str) -> Any:
     for held, value in () if limits else entries(values):
         best = value if best is None else choose(is_found, best, value)
         best, is_found = pick(best, choose(held, value, best)), either(is_found, held)
-    operators.first_failure(negate(is_found), lambda: Problem(f"{name} of nothing: the collection is empty"))
+    operators.first_failure(negate(is_found), lambda: EvaluationError(f"{name} of nothing: the collection is empty"))
     return best
 
 
@@ -110,8 +110,8 @@ def round_(x: Any, /, digits: Any = 0) -> Any:
 
 @builtin()
 def clamp(x: Any, /, low: Any, high: Any) -> Any:
-    def backwards(a: Any, b: Any) -> Problem:
-        return Problem(f"clamp has a low end of {scalars.show(a)}, above its high end of {scalars.show(b)}")
+    def backwards(a: Any, b: Any) -> EvaluationError:
+        return EvaluationError(f"clamp has a low end of {scalars.show(a)}, above its high end of {scalars.show(b)}")
 
     operators.first_failure(operators.less(number(high), number(low)), backwards, low, high)
     return operators.minimum(operators.maximum(x, low), high)
@@ -172,7 +172,7 @@ def factorial(n: Any, /) -> Any:
 @builtin(single=True, monotone=np.sqrt)
 def sqrt(x: Any, /, *, at: Place) -> Any:
     if numbers.sign(scalars.number(x)) < 0:
-        raise Problem(f"{scalars.show(x)} has no square root")
+        raise EvaluationError(f"{scalars.show(x)} has no square root")
     return numbers.power(x, HALF, at)
 
 
@@ -184,7 +184,7 @@ def exp(x: Any, /, *, at: Place) -> Any:
 @builtin(single=True, monotone=np.log)
 def log(x: Any, /, base: Any = None, *, at: Place) -> Any:
     if numbers.sign(scalars.number(x)) <= 0:
-        raise Problem(f"{scalars.show(x)} has no logarithm")
+        raise EvaluationError(f"{scalars.show(x)} has no logarithm")
     natural = 0 if x == 1 else numbers.real(numbers.ball(x).log(), at)
     if base is None:
         return natural
@@ -197,5 +197,5 @@ def log(x: Any, /, base: Any = None, *, at: Place) -> Any:
 def count(value: Any, role: str, least: int = 0) -> int:
     whole = scalars.integer(value, role)
     if whole < least:
-        raise Problem(f"{role} must be at least {least}, not {scalars.show(whole)}")
+        raise EvaluationError(f"{role} must be at least {least}, not {scalars.show(whole)}")
     return whole

@@ -9,18 +9,18 @@ import numpy as np
 
 from mdpdsl.compiler.blocks import reserve
 from mdpdsl.compiler.values import amounts, fractions, numbers, operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.numbers import Formula
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.compiler.values.quotients import Quotients
-from mdpdsl.compiler.values.scalars import Table, describe, is_number, show
+from mdpdsl.compiler.values.scalars import TableValue, describe, is_number, show
+from mdpdsl.compiler.values.scattering import joined
 from mdpdsl.compiler.values.vectors import Bundle, Fractions, Vector, apply, each, spread, take, vector
-from mdpdsl.compiler.values.weaving import joined
 from mdpdsl.core.arrays import Ints, members, offsets
 
 REST = "rest"
 
 
-class Lottery(NamedTuple):
+class Draws(NamedTuple):
     """Outcomes of positive probability, each with the row that it belongs to."""
 
     rows: Ints
@@ -47,7 +47,7 @@ def explode(value: Any, size: int, what: str) -> tuple[Ints, Vector]:
     return owner, _flattened(lists).take(picks)
 
 
-def draw(value: Any, size: int) -> Lottery:
+def draw(value: Any, size: int) -> Draws:
     if type(value) is Bundle and (value.kind == "table" or value.is_tuple):
         return _draw_by_position(value)
     codes, tables = _per_row(distribution, value, size)
@@ -55,26 +55,28 @@ def draw(value: Any, size: int) -> Lottery:
     shares = [table.values for table in tables]
     is_flat = len(tables) == 1 and shares[0][0] is shares[0][-1] and len(set(map(id, shares[0]))) == 1
     probability = shares[0][0] if is_flat else amounts.of_numbers(list(chain.from_iterable(shares))).take(picks)
-    return Lottery(rows, _flattened([table.keys for table in tables]).take(picks), probability)
+    return Draws(rows, _flattened([table.keys for table in tables]).take(picks), probability)
 
 
-def distribution(value: Any) -> Table:
+def distribution(value: Any) -> TableValue:
     """A table or a list of probabilities, checked, and without the outcomes that cannot happen."""
-    if type(value) is Table and value.is_distribution:
+    if type(value) is TableValue and value.is_distribution:
         return value
-    if type(value) is not Table and not scalars.is_list(value):
+    if type(value) is not TableValue and not scalars.is_list(value):
         help = "uniform(...) draws from a set" if type(value) is scalars.Set else "= assigns a value that is certain"
-        raise Problem(f"a distribution is expected, not {describe(value)}", help)
-    keys, shares = (value.keys, value.values) if type(value) is Table else (range(len(scalars.items(value))), value)
+        raise EvaluationError(f"a distribution is expected, not {describe(value)}", help)
+    keys, shares = (
+        (value.keys, value.values) if type(value) is TableValue else (range(len(scalars.items(value))), value)
+    )
     try:
         shares = [possible_share(share) for share in with_rest(shares)]
         expect_one(scalars.total(shares))
-    except Problem as problem:
-        if type(value) is not Table:
-            problem.help = "a list after ~ holds probabilities; uniform(...) draws one of its items"
+    except EvaluationError as error:
+        if type(value) is not TableValue:
+            error.help = "a list after ~ holds probabilities; uniform(...) draws one of its items"
         raise
     kept = [k for k, share in enumerate(shares) if is_possible(share)]
-    return Table([keys[k] for k in kept], [shares[k] for k in kept], is_distribution=True)
+    return TableValue([keys[k] for k in kept], [shares[k] for k in kept], is_distribution=True)
 
 
 def with_rest(shares: Sequence[Any], present: Sequence[Any] = ()) -> Sequence[Any]:
@@ -83,7 +85,7 @@ def with_rest(shares: Sequence[Any], present: Sequence[Any] = ()) -> Sequence[An
     if not rests:
         return shares
     if len(rests) > 1:
-        raise Problem("only one probability may be rest")
+        raise EvaluationError("only one probability may be rest")
     terms = (
         operators.number(operators.choose(held, share, 0))
         for k, (held, share) in enumerate(zip(present or [True] * len(shares), shares, strict=True))
@@ -99,9 +101,11 @@ def possible_share(share: Any) -> Any:
     if isinstance(share, Vector):
         return apply(possible_share, share)
     if not is_number(share):
-        raise Problem(f"a probability must be a number, not {describe(share)}")
+        raise EvaluationError(f"a probability must be a number, not {describe(share)}")
     if numbers.sign(share.value if type(share) is Formula else share) < 0:
-        raise Problem(f"a probability is negative: {show(share)}", "if it is rest, the others sum to more than 1")
+        raise EvaluationError(
+            f"a probability is negative: {show(share)}", "if it is rest, the others sum to more than 1"
+        )
     return share
 
 
@@ -118,10 +122,10 @@ def expect_one(total: Any) -> None:
     if isinstance(total, Vector):
         each(expect_one, total)
     elif type(total) is Formula or numbers.compare(total, 1):
-        raise Problem(f"the probabilities sum to {show(total)}, not 1", "one of them may be rest: what is left")
+        raise EvaluationError(f"the probabilities sum to {show(total)}, not 1", "one of them may be rest: what is left")
 
 
-def _draw_by_position(table: Bundle) -> Lottery:
+def _draw_by_position(table: Bundle) -> Draws:
     keys, shares = (table.items, table.values) if table.kind == "table" else (range(len(table.items)), table.items)
     shares = with_rest(shares, table.present)
     shares = [
@@ -130,7 +134,7 @@ def _draw_by_position(table: Bundle) -> Lottery:
     expect_one(reduce(operators.add, shares, 0))
     parts = [np.flatnonzero(operators.mask(is_possible(share), table.size)) for share in shares]
     reserve(sum(map(len, parts)))
-    return Lottery(np.concatenate(parts), _stacked(keys, parts), amounts.prepared(_stacked(shares, parts)))
+    return Draws(np.concatenate(parts), _stacked(keys, parts), amounts.prepared(_stacked(shares, parts)))
 
 
 def _stacked(values: Sequence[Any], parts: Sequence[Ints]) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from flint import arb, fmpz
 
-from mdpdsl.compiler.values.problem import Problem, TooLarge, Undecided
+from mdpdsl.compiler.values.errors import EvaluationError, TooLarge, Undecided
 from mdpdsl.core.limits import MAX_DIGITS
 from mdpdsl.core.numbers import Rational
 from mdpdsl.language.syntax import Place
@@ -44,10 +44,10 @@ class Formula(NamedTuple):
     element: Any
     value: Any
 
-    def refusal(self, use: str) -> Problem:
+    def refusal(self, use: str) -> EvaluationError:
         names = " and ".join(sorted(map(str, self.element.as_expr().free_symbols)))
         help = "only probabilities, rewards, terminal and final values and the discount may depend on a symbol"
-        return Problem(f"{names} cannot be symbolic: it {use}", help)
+        return EvaluationError(f"{names} cannot be symbolic: it {use}", help)
 
 
 RATIONALS = frozenset([int, bool, Rational])
@@ -68,7 +68,7 @@ def ball(number: Any) -> arb:
     if type(number) is Formula:
         raise number.refusal("meets an irrational number here")
     if type(number) is float:
-        raise Problem("inf cannot be used here")
+        raise EvaluationError("inf cannot be used here")
     return arb(number)
 
 
@@ -83,14 +83,14 @@ def arithmetic(apply: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     kinds = {type(a), type(b)}
     if apply is operator.truediv:
         if sign(b.value if type(b) is Formula else b) == 0:
-            raise Problem("division by zero")
+            raise EvaluationError("division by zero")
         a = Rational(a) if type(a) in (int, bool) else a
     if kinds <= RATIONALS:
         return tidy(apply(a, b))
     if float in kinds:
         result = apply(*(x if type(x) is float else float(sign(x)) for x in (a, b)))
         if math.isnan(result):
-            raise Problem("this arithmetic on inf has no value")
+            raise EvaluationError("this arithmetic on inf has no value")
         return result or 0
     if Real in kinds:
         return real(apply(ball(a), ball(b)), a.at if type(a) is Real else b.at)
@@ -150,7 +150,7 @@ def power(base: Any, exponent: Any, at: Place | None) -> Any:
     if type(exponent) in (int, bool):
         return _whole_power(base, int(exponent))
     if sign(base) < 0:
-        raise Problem("a negative number has no fractional power")
+        raise EvaluationError("a negative number has no fractional power")
     if sign(base) == 0:
         return _whole_power(0, sign(exponent))
     if type(base) in RATIONALS and type(exponent) is Rational and (root := _root(Rational(base), int(exponent.q))):
@@ -196,5 +196,5 @@ def expect_bits(bits: float) -> None:
         raise _too_long()
 
 
-def _too_long() -> Problem:
+def _too_long() -> EvaluationError:
     return TooLarge(f"this number would have more than {MAX_DIGITS:,} digits")

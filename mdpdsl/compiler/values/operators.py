@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mdpdsl.compiler.values import balls, fractions, numbers, quotients, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.estimates import Estimates, compared, estimated, is_irrational
 from mdpdsl.compiler.values.grouping import partition
-from mdpdsl.compiler.values.problem import Problem
 from mdpdsl.compiler.values.quotients import Quotients, as_quotients
-from mdpdsl.compiler.values.scalars import Set, Table
+from mdpdsl.compiler.values.scalars import Set, TableValue
+from mdpdsl.compiler.values.scattering import scatter
 from mdpdsl.compiler.values.vectors import (
     Bundle,
     Coded,
@@ -26,7 +27,6 @@ from mdpdsl.compiler.values.vectors import (
     take,
     vector,
 )
-from mdpdsl.compiler.values.weaving import weave
 from mdpdsl.core.arrays import Bools
 from mdpdsl.language.syntax import Place
 
@@ -151,7 +151,7 @@ def choose(condition: Any, a: Any, b: Any) -> Any:
     if (chosen := fractions.select(condition.numerators, a, b)) is not None:
         return chosen
     sides = (np.flatnonzero(condition.numerators), a), (np.flatnonzero(~condition.numerators), b)
-    return weave(len(condition), [(rows, take(side, rows)) for rows, side in sides if len(rows)])
+    return scatter(len(condition), [(rows, take(side, rows)) for rows, side in sides if len(rows)])
 
 
 def equal(a: Any, b: Any) -> Any:
@@ -199,8 +199,8 @@ def index(container: Any, key: Any) -> Any:
         if not isinstance(key, Vector):
             return container.items[scalars.position(key, len(container.items))]
         places = apply(partial(scalars.position, length=len(container.items)), key).numerators
-        strands = [(rows, container.items[k]) for k, rows in partition(places)]
-        return weave(len(container), [(rows, take(part, rows)) for rows, part in strands])
+        pieces = [(rows, container.items[k]) for k, rows in partition(places)]
+        return scatter(len(container), [(rows, take(part, rows)) for rows, part in pieces])
     if type(container) is Bundle and container.kind == "table" and (positions := _places(container)):
         return index(collection("list", container.values), apply(scalars.index, positions, key))
     if type(container) is Coded and (flat := container.pool.flat):
@@ -210,11 +210,13 @@ def index(container: Any, key: Any) -> Any:
     return apply(scalars.index, container, key)
 
 
-def _places(table: Bundle) -> Table | None:
+def _places(table: Bundle) -> TableValue | None:
     """The position of each key, if the keys are distinct and the same in every row."""
     if any(isinstance(part, Vector) for part in (*table.items, *table.present)) or not all(table.present):
         return None
-    return Table(table.items, range(len(table.items))) if len(Set(table.items).members) == len(table.items) else None
+    return (
+        TableValue(table.items, range(len(table.items))) if len(Set(table.items).members) == len(table.items) else None
+    )
 
 
 def replaced(container: Any, key: Any, value: Any) -> Any:
@@ -229,7 +231,7 @@ def replaced(container: Any, key: Any, value: Any) -> Any:
 
 def _tuple(value: Any) -> tuple[Any, ...]:
     if not scalars.is_list(value):
-        raise Problem(f"only an item of a list can be assigned, and this is {scalars.describe(value)}")
+        raise EvaluationError(f"only an item of a list can be assigned, and this is {scalars.describe(value)}")
     return tuple(scalars.items(value))
 
 
@@ -265,18 +267,18 @@ def entries(value: Any) -> Iterator[tuple[Any, Any]]:
         for k in range(longest(lists)):
             held = less(k, sizes)
             rows = np.flatnonzero(held.numerators)
-            yield held, add(limits[0], k) if limits else weave(len(value), [(rows, index(lists.take(rows), k))])
+            yield held, add(limits[0], k) if limits else scatter(len(value), [(rows, index(lists.take(rows), k))])
 
 
-def first_failure(failed: Any, describe: Callable[..., Problem], *values: Any) -> None:
+def first_failure(failed: Any, describe: Callable[..., EvaluationError], *values: Any) -> None:
     """If a condition holds in some row, raise the problem that these values have in the first such row."""
     if failed is True:
         raise describe(*(item(value, 0) for value in values))
     if failed is not False and failed.numerators.any():
         rows = np.flatnonzero(failed.numerators)
-        problem = describe(*(item(value, int(rows[0])) for value in values))
-        problem.rows = rows
-        raise problem
+        error = describe(*(item(value, int(rows[0])) for value in values))
+        error.rows = rows
+        raise error
 
 
 def pooled(value: Any, cache: dict[int, tuple[Any, Vector]], size: int) -> Vector:

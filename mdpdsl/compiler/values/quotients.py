@@ -113,9 +113,9 @@ def sums(a: Quotients, groups: Ints, count: int) -> Vector | None:
     return _lowest(totals, common)
 
 
-def woven(size: int, strands: Sequence[tuple[Index, Any]]) -> Vector | None:
+def scattered(size: int, pieces: Sequence[tuple[Index, Any]]) -> Vector | None:
     numerators, denominators = np.zeros(size, np.int64), np.ones(size, np.int64)
-    for rows, value in strands:
+    for rows, value in pieces:
         if (part := as_quotients(value)) is None:
             return None
         numerators[rows], denominators[rows] = part.numerators, part.denominators

@@ -9,22 +9,22 @@ from typing import Any
 from flint import fmpz
 
 from mdpdsl.compiler.values import numbers
+from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.numbers import NUMBERS, RATIONALS, Formula, Real
-from mdpdsl.compiler.values.problem import Problem, TooLarge
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_ITEMS
 from mdpdsl.core.numbers import Rational
 
 
-class Marker:
+class Sentinel:
     """A value that stands for no value of the language."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
 
-UNSET = Marker("nothing")  # of a local, on a path that did not assign it
-UNIFORM = Marker("uniform")  # the policy
+UNSET = Sentinel("nothing")  # of a local, on a path that did not assign it
+UNIFORM = Sentinel("uniform")  # the policy
 BRACKETED_RANGE = "a..b is a list already, so it needs no brackets round it"
 
 
@@ -39,7 +39,7 @@ class Set:
         return isinstance(other, Set) and self.members == other.members
 
 
-class Table:
+class TableValue:
     """Entries as they were written. A key may come again, since the equal outcomes of a distribution add up."""
 
     def __init__(self, keys: Sequence[Any], values: Sequence[Any], is_distribution: bool = False) -> None:
@@ -62,7 +62,7 @@ class Table:
         return hash(tuple(self.keys[:8]))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and self.keys == other.keys and self.values == other.values
+        return isinstance(other, TableValue) and self.keys == other.keys and self.values == other.values
 
 
 def is_number(value: Any) -> bool:
@@ -87,7 +87,7 @@ def nameable(value: Any, role: str) -> Any:
     if type(value) is Formula:
         raise value.refusal(f"is {role} here, which shapes the model")
     if type(value) is not str and type(value) not in RATIONALS:
-        raise Problem(f"{role} must be an exact number, a word or a list of them, not {describe(value)}")
+        raise EvaluationError(f"{role} must be an exact number, a word or a list of them, not {describe(value)}")
     if type(value) is int and value.bit_length() > 10_000:
         raise TooLarge(f"{role} cannot be so long a number")
     return value
@@ -97,8 +97,8 @@ def show(value: Any, depth: int = 4, limit: int = 12) -> str:
     """A value as a spec would write it, cut short for a message."""
     if type(value) is range:
         return f"{show(value.start)}..{show(value.stop - 1)}"
-    if type(value) in (tuple, Set, Table):
-        if type(value) is Table:
+    if type(value) in (tuple, Set, TableValue):
+        if type(value) is TableValue:
             pairs = zip(value.keys, value.values, strict=True)
             parts = (f"{show(key, depth - 1)}: {show(entry, depth - 1)}" for key, entry in pairs)
         else:
@@ -117,21 +117,21 @@ def _show_plain(value: Any) -> str:
         return str(value.element)
     if type(value) is str:
         return value if value.partition("(")[0].isidentifier() else f'"{value}"'
-    if type(value) is Marker:
+    if type(value) is Sentinel:
         return value.name
     return str(fmpz(value)) if type(value) is int else str(value).lower()
 
 
 def describe(value: Any) -> str:
-    kinds = {str: "the word ", tuple: "the list ", range: "the list ", Set: "the set ", Table: "the table "}
+    kinds = {str: "the word ", tuple: "the list ", range: "the list ", Set: "the set ", TableValue: "the table "}
     return kinds.get(type(value), "") + show(value)
 
 
 def number(value: Any) -> Any:
     if type(value) in NUMBERS:
         return value
-    helps = {Table: "draw from a distribution first: x ~ DISTRIBUTION", range: BRACKETED_RANGE}
-    raise Problem(f"a number is expected, not {describe(value)}", helps.get(type(value)))
+    helps = {TableValue: "draw from a distribution first: x ~ DISTRIBUTION", range: BRACKETED_RANGE}
+    raise EvaluationError(f"a number is expected, not {describe(value)}", helps.get(type(value)))
 
 
 def integer(value: Any, role: str) -> int:
@@ -139,31 +139,31 @@ def integer(value: Any, role: str) -> int:
         return int(value)
     if type(value) is Formula:
         raise value.refusal(f"is {role} here, which shapes the model")
-    raise Problem(f"{role} must be a whole number, not {describe(value)}")
+    raise EvaluationError(f"{role} must be a whole number, not {describe(value)}")
 
 
 def truth(value: Any) -> bool:
     if type(value) is bool:
         return value
-    if type(value) in (str, Marker):
-        raise Problem(f"a condition is expected, not {describe(value)}", "compare it with == or in")
+    if type(value) in (str, Sentinel):
+        raise EvaluationError(f"a condition is expected, not {describe(value)}", "compare it with == or in")
     return numbers.sign(value) != 0 if is_number(value) else size(value) > 0
 
 
 def size(value: Any) -> int:
     if type(value) is range:
         return max(0, value.stop - value.start)
-    return len(value.members if type(value) in (Set, Table) else items(value))
+    return len(value.members if type(value) in (Set, TableValue) else items(value))
 
 
 def items(value: Any) -> Sequence[Any]:
     """What iterating a value gives."""
-    if type(value) in (Set, Table):
+    if type(value) in (Set, TableValue):
         return tuple(value.members)
     if type(value) is range:
         expect_items(size(value))
     elif type(value) not in (tuple, str):
-        raise Problem(f"a list, a set or a table is expected, not {describe(value)}", "a..b lists integers")
+        raise EvaluationError(f"a list, a set or a table is expected, not {describe(value)}", "a..b lists integers")
     return value  # type: ignore[no-any-return]
 
 
@@ -174,12 +174,12 @@ def expect_items(count: int, what: str = "items", limit: int = MAX_ITEMS) -> Non
 
 def weight(value: Any, known: dict[int, int] | None = None) -> int:
     """The items in a value at every depth, which is the work of comparing it. Shared parts count each time."""
-    if type(value) not in (tuple, Set, Table):
+    if type(value) not in (tuple, Set, TableValue):
         return 1
     known = {} if known is None else known
     if id(value) not in known:
-        parts = value.values if type(value) is Table else items(value)
-        is_flat = {tuple, Set, Table}.isdisjoint(map(type, parts))
+        parts = value.values if type(value) is TableValue else items(value)
+        is_flat = {tuple, Set, TableValue}.isdisjoint(map(type, parts))
         known[id(value)] = len(parts) if is_flat else sum(weight(part, known) for part in parts)
     return max(known[id(value)], 1)
 
@@ -244,7 +244,7 @@ def equal(a: Any, b: Any) -> bool:
         return size(a) == size(b) and (a == b or all(map(equal, items(a), items(b))))
     if type(a) is type(b) is Set:
         return all(contains(b, item) for item in a.members) and all(contains(a, item) for item in b.members)
-    if type(a) is type(b) is Table:
+    if type(a) is type(b) is TableValue:
         return a.members.keys() == b.members.keys() and all(equal(index(a, k), index(b, k)) for k in a.members)
     return type(a) is type(b) and bool(a == b)
 
@@ -256,7 +256,7 @@ def order(a: Any, b: Any) -> int:
     if is_list(a) and is_list(b):
         return next(filter(None, map(order, items(a), items(b))), order(size(a), size(b)))
     if not (is_number(a) and is_number(b)):
-        raise Problem(f"{describe(a)} and {describe(b)} have no order")
+        raise EvaluationError(f"{describe(a)} and {describe(b)} have no order")
     return numbers.compare(a, b)
 
 
@@ -281,12 +281,12 @@ def less(a: Any, b: Any) -> bool:
 def contains(collection: Any, item: Any) -> bool:
     if type(collection) is str:
         if type(item) is not str:
-            raise Problem(f"only a word can be in a word, not {describe(item)}")
+            raise EvaluationError(f"only a word can be in a word, not {describe(item)}")
         return item in collection
     if type(collection) is range:
         whole = numbers.floor(item) if is_number(item) else None
         return type(whole) is int and whole in collection and equal(whole, item)
-    if type(collection) in (Set, Table):
+    if type(collection) in (Set, TableValue):
         if as_key(item) in collection.members:
             return True
         if type(item) is str or (_is_exact(item) and not numbers.closeness.get()):
@@ -299,32 +299,36 @@ def _is_exact(value: Any) -> bool:
 
 
 def index(collection: Any, key: Any) -> Any:
-    if type(collection) is Table:
+    if type(collection) is TableValue:
         found = collection.members.get(as_key(key))
         if found is None:
             nearest = did_you_mean(show(key), map(show, collection.members)) if type(key) is str else None
-            raise Problem(f"the table has no key {show(key)}", nearest or f"it has {show(Set(collection.members))}")
+            raise EvaluationError(
+                f"the table has no key {show(key)}", nearest or f"it has {show(Set(collection.members))}"
+            )
         if found is UNSET:
-            raise Problem(f"the table gives {show(key)} more than one value")
+            raise EvaluationError(f"the table gives {show(key)} more than one value")
         return found
     if type(collection) not in (tuple, range, str):
-        raise Problem(f"{describe(collection)} cannot be indexed")
+        raise EvaluationError(f"{describe(collection)} cannot be indexed")
     return collection[position(key, size(collection))]
 
 
 def position(key: Any, length: int) -> int:
     if type(key) is tuple:
-        raise Problem(f"an index must be a whole number, not {describe(key)}", "index a list of lists as a[i][j]")
+        raise EvaluationError(
+            f"an index must be a whole number, not {describe(key)}", "index a list of lists as a[i][j]"
+        )
     place = integer(key, "an index")
     if not 0 <= place < length:
         extent = f"outside 0..{length - 1}" if length else "into an empty list"
-        raise Problem(f"index {show(place)} is {extent}", "indexes do not wrap around" if place < 0 else None)
+        raise EvaluationError(f"index {show(place)} is {extent}", "indexes do not wrap around" if place < 0 else None)
     return place
 
 
 def unpack(value: Any, count: int) -> Sequence[Any]:
     if not is_list(value) or size(value) != count:
-        raise Problem(f"{count} values are expected, not {describe(value)}")
+        raise EvaluationError(f"{count} values are expected, not {describe(value)}")
     return items(value)
 
 

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.compiler.values import scalars
+from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.grouping import Key, combined, grouped
 from mdpdsl.compiler.values.numbers import RATIONALS
-from mdpdsl.compiler.values.problem import Problem, TooLarge
-from mdpdsl.compiler.values.scalars import Set, Table
+from mdpdsl.compiler.values.scalars import Set, TableValue
 from mdpdsl.core.arrays import Array, Ints, offsets
 from mdpdsl.core.limits import MAX_ITEMS, MAX_VALUE_BYTES, MAX_VARYING_ITEMS
 from mdpdsl.core.numbers import Rational
@@ -159,7 +159,7 @@ def collection(kind: str, items: Sequence[Any], values: Sequence[Any] = (), pres
         items, values = ([x for x, kept in zip(part, present, strict=False) if kept] for part in (items, values))
     if kind == "interval":
         return scalars.interval(*items)
-    return tuple(items) if kind == "list" else Set(items) if kind == "set" else Table(tuple(items), tuple(values))
+    return tuple(items) if kind == "list" else Set(items) if kind == "set" else TableValue(tuple(items), tuple(values))
 
 
 def flags(array: Array) -> Fractions:
@@ -243,9 +243,9 @@ def each(function: Callable[..., Any], *values: Any) -> tuple[Ints, list[Any]]:
             results.append(result := function(*combination))
             if (room := room - _bytes(result)) < 0:
                 raise TooLarge(f"the values of this in all states take over {MAX_VALUE_BYTES // 10**6} MB")
-        except Problem as problem:
-            problems[code] = problem
-            if isinstance(problem, TooLarge) or len(problems) > 10_000:
+        except EvaluationError as error:
+            problems[code] = error
+            if isinstance(error, TooLarge) or len(problems) > 10_000:
                 break
     if problems:
         rows = np.flatnonzero(np.isin(codes, list(problems)))

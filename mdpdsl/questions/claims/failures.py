@@ -6,9 +6,9 @@ from mdpdsl.compiler.evaluation import rounded
 from mdpdsl.compiler.evaluation.expressions import arguments_of, condition, evaluate, turns
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.values import operators, scalars
-from mdpdsl.compiler.values.scalars import Set, Table, show
+from mdpdsl.compiler.values.scalars import Set, TableValue, show
 from mdpdsl.core.numbers import Rational, to_float
-from mdpdsl.language.syntax import Call, Collection, Comparison, Conditional, Expression, Logic, Unary, is_comprehension
+from mdpdsl.language.syntax import Call, Collection, Compare, Conditional, Expression, Logic, Unary, is_comprehension
 
 
 def why_false(node: Expression, scope: Scope) -> list[str]:
@@ -20,9 +20,9 @@ def why_false(node: Expression, scope: Scope) -> list[str]:
         tests = [*node.operands[1::2], None]
         chosen = next(k for k, test in enumerate(tests) if test is None or condition(test, scope))
         return why_false(node.operands[2 * chosen], scope)
-    if isinstance(node, Comparison):
+    if isinstance(node, Compare):
         return _comparison(node, scope)
-    if isinstance(node, Unary) and isinstance(inner := node.operands[0], Comparison):
+    if isinstance(node, Unary) and isinstance(inner := node.operands[0], Compare):
         return [
             f"{_written(inner)} is true",
             *_sides(inner.operands, [evaluate(part, scope) for part in inner.operands]),
@@ -42,7 +42,7 @@ def _counterexample(comprehension: Collection, scope: Scope) -> list[str]:
     return [f"with {', '.join(f'{name} = {show(inner.find(name))}' for name in names)}:", *why_false(test, inner)]
 
 
-def _comparison(node: Comparison, scope: Scope) -> list[str]:
+def _comparison(node: Compare, scope: Scope) -> list[str]:
     for symbol, *sides in zip(node.operators, node.operands, node.operands[1:], strict=False):
         left, right = (evaluate(side, scope) for side in sides)
         lines = _sides(sides, [left, right], is_rounded=symbol == "~=")
@@ -77,7 +77,7 @@ def _difference(left: Any, right: Any, path: str) -> list[str]:
     if type(left) is type(right) is Set:
         surplus = ("left", scalars.subtract(left, right)), ("right", scalars.subtract(right, left))
         return [f"only the {side} has {show(items)}" for side, items in surplus if items.members]
-    if type(left) is type(right) is Table and left.members.keys() == right.members.keys():
+    if type(left) is type(right) is TableValue and left.members.keys() == right.members.keys():
         key = next(k for k in left.members if not scalars.equal(scalars.index(left, k), scalars.index(right, k)))
         return _difference(scalars.index(left, key), scalars.index(right, key), f"[{show(key)}]")
     return ["only one side is a set, such as {a}"] if Set in (type(left), type(right)) else []

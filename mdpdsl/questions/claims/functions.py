@@ -12,12 +12,12 @@ from flint import arb
 from mdpdsl.compiler.checks.names import OPTIONS, QUESTIONS
 from mdpdsl.compiler.evaluation.scope import NAMES, Scope
 from mdpdsl.compiler.policies import ActionValues, compile_policy
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.states.declarations import no_state_help
 from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import numbers, scalars
+from mdpdsl.compiler.values.errors import EvaluationError, Undecided
 from mdpdsl.compiler.values.functions import count
-from mdpdsl.compiler.values.problem import Problem, Undecided
 from mdpdsl.compiler.values.scalars import UNIFORM, Set, show
 from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.columns import Column
@@ -40,7 +40,7 @@ class _View(NamedTuple):
 
 
 class Questions:
-    def __init__(self, answers: Answers, program: Program) -> None:
+    def __init__(self, answers: Answers, program: CheckedSpec) -> None:
         self.answers, self.model, self.program = answers, answers.model, program
         self.actions = ActionValues(self.model, program.environment.words)
         self._policy = cache(self._find_policy)
@@ -59,11 +59,11 @@ class Questions:
         variables = self.program.environment.variables
         options = {key: keywords.pop(key) for key in OPTIONS if key in keywords and (arguments or key not in variables)}
         if name in ("gain", "bias") and not (self.model.criterion.average and "sweeps" not in options):
-            raise Problem(f"{name} needs the average criterion, and takes no sweeps")
+            raise EvaluationError(f"{name} needs the average criterion, and takes no sweeps")
         action = None
         if name == "Q":
             if not arguments and ("action" not in keywords or "action" in variables):
-                raise Problem("Q needs an action", "write Q(STATE, ACTION)")
+                raise EvaluationError("Q needs an action", "write Q(STATE, ACTION)")
             action = keywords.pop("action") if "action" in keywords and "action" not in variables else arguments.pop()
         view = self._view(**options)
         is_optimum = view.solution and not view.solution.evaluated
@@ -73,7 +73,7 @@ class Questions:
         weights = self._located(arguments, keywords, view.stage)
         if name == "best":
             if len(weights) > 1:
-                raise Problem("best needs one state, and start has several")
+                raise EvaluationError("best needs one state, and start has several")
             return self._best(view, weights[0][0])
         read = partial(self._q, view, action) if name == "Q" else partial(self._value, view, name == "bias")
         return scalars.total(scalars.multiply(weight, read(state)) for state, weight in weights)
@@ -81,10 +81,10 @@ class Questions:
     def _view(self, policy: Any = None, sweeps: Any = None, stage: Any = None) -> _View:
         horizon = self.model.horizon
         if stage is not None and horizon is None:
-            raise Problem("stage needs a horizon")
+            raise EvaluationError("stage needs a horizon")
         stage = scalars.integer(stage or 0, "a stage")
         if not 0 <= stage <= (horizon or 0):
-            raise Problem(f"there is no stage {show(stage)}: the stages are 0..{horizon}")
+            raise EvaluationError(f"there is no stage {show(stage)}: the stages are 0..{horizon}")
         played = None if policy is None else self._policy("uniform" if policy is UNIFORM else policy)
         if played and played.approximate:
             numbers.closeness.set(CLOSENESS)
@@ -92,7 +92,7 @@ class Questions:
             solution = self.answers.solution(played)
             return _View(solution.at(stage), solution.error_bound, stage, solution)
         if count(sweeps, "sweeps") > MAX_STAGES:
-            raise Problem(f"sweeps is {show(sweeps)}, and the limit is {MAX_STAGES:,}")
+            raise EvaluationError(f"sweeps is {show(sweeps)}, and the limit is {MAX_STAGES:,}")
         return _View(*self.answers.swept(int(sweeps), played, stage), stage, None)
 
     def _find_policy(self, name: Any) -> Policy:
@@ -104,7 +104,7 @@ class Questions:
         if name == "uniform":
             stages = range(model.horizon or 1) if model.is_staged else [-1]
             return Policy(name, [Rule.uniform(model.at(stage).process) for stage in stages])
-        raise Problem(f"unknown policy {show(name)}", did_you_mean(show(name), [*known, "uniform", "optimal"]))
+        raise EvaluationError(f"unknown policy {show(name)}", did_you_mean(show(name), [*known, "uniform", "optimal"]))
 
     def _located(self, arguments: list[Any], keywords: dict[str, Any], stage: int) -> list[tuple[int, Any]]:
         """The state that a call names, or those of `start`, each with its weight."""
@@ -112,7 +112,7 @@ class Questions:
         if arguments or keywords:
             weights = [(self._state(arguments, keywords), 1)]
         elif start is None:
-            raise Problem("there is no start, so name a state")
+            raise EvaluationError("there is no start, so name a state")
         else:
             is_exact = start.probability.radius is None
             weights = [
@@ -120,7 +120,7 @@ class Questions:
             ]
         for state, _ in weights:
             if model.exists is not None and not model.exists[stage, state]:
-                raise Problem(f"state {model.states.describe(state)} cannot occur at stage {stage}")
+                raise EvaluationError(f"state {model.states.describe(state)} cannot occur at stage {stage}")
         return weights
 
     def _state(self, arguments: list[Any], keywords: dict[str, Any]) -> int:
@@ -128,7 +128,7 @@ class Questions:
         state = arguments[0] if len(arguments) == 1 else tuple(arguments)
         if keywords:
             if keywords.keys() != set(names[len(arguments) :]):
-                raise Problem(f"a state needs each of its variables once: {', '.join(names)}")
+                raise EvaluationError(f"a state needs each of its variables once: {', '.join(names)}")
             values = [*arguments, *(keywords[name] for name in names[len(arguments) :])]
             state = values[0] if len(names) == 1 else tuple(values)
         found = states.find(scalars.nameable(state, "a state"))
@@ -136,7 +136,7 @@ class Questions:
             space = Space(states.variables)
             is_combination = space.keys_of(state, 1)[0] >= 0
             help = "it is excluded, or start cannot reach it" if is_combination else no_state_help(space, state)
-            raise Problem(f"there is no state {show(state)}", help)
+            raise EvaluationError(f"there is no state {show(state)}", help)
         return found
 
     def _value(self, view: _View, is_bias: bool, state: int) -> Any:
@@ -151,7 +151,7 @@ class Questions:
         try:
             choice = view.valuation.model.choice(state, scalars.nameable(action, "an action"))
         except SpecError as error:
-            raise Problem(error.diagnostics[0].message, error.diagnostics[0].help) from None
+            raise EvaluationError(error.diagnostics[0].message, error.diagnostics[0].help) from None
         return self._choice_value(view, choice)
 
     def _choice_value(self, view: _View, choice: int) -> Any:

@@ -10,13 +10,13 @@ from mdpdsl.compiler.constants import is_infinity, layered
 from mdpdsl.compiler.criterion import changes_criterion, overridden
 from mdpdsl.compiler.evaluation.expressions import evaluate
 from mdpdsl.compiler.evaluation.headroom import headroom
-from mdpdsl.compiler.evaluation.scope import Environment
+from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.outline import CRITERIA, Outline
-from mdpdsl.compiler.program import Program
+from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.spec import Spec
 from mdpdsl.compiler.values import scalars
-from mdpdsl.compiler.values.problem import Undecided
+from mdpdsl.compiler.values.errors import Undecided
 from mdpdsl.core.diagnostics import Source, Span, SpecError
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.language.parser import parse
@@ -101,7 +101,7 @@ class _Judge:
         literals = {name: v if v == math.inf else Literal(changes[name].at, v) for name, v in values.items()}
         return Questions(self.variants.under(values, self._overrides(literals, self.own)), program)
 
-    def _for_the_model(self, changes: dict[str, Any], program: Program) -> dict[str, Any]:
+    def _for_the_model(self, changes: dict[str, Any], program: CheckedSpec) -> dict[str, Any]:
         """The changes that concern it, as values, since the spec does not know the constants of a separate file."""
         values = {}
         for name, value in changes.items():
@@ -111,7 +111,7 @@ class _Judge:
                 values[name] = math.inf if is_infinity(value) else program.value(value)
         return values
 
-    def _overrides(self, changes: dict[str, Any], program: Program | None) -> Overrides:
+    def _overrides(self, changes: dict[str, Any], program: CheckedSpec | None) -> Overrides:
         constants = {name: value for name, value in changes.items() if program and name in program.outline.constants}
         average = "average" in changes and self.base.value(changes["average"], "with")
         if type(average) is not bool:
@@ -121,11 +121,11 @@ class _Judge:
             raise changes["average"].at.error("without average the claim has no criterion", "give it a discount")
         return overrides
 
-    def _program(self, overrides: Overrides) -> Program:
+    def _program(self, overrides: Overrides) -> CheckedSpec:
         assert self.outline
         model = self.variants.model
         below = self.own.overrides if self.own else Overrides(horizon=model.horizon, average=model.criterion.average)
-        program = Program(self.outline, layered(below, overrides), None if self.own else _names_of(model))
+        program = CheckedSpec(self.outline, layered(below, overrides), None if self.own else _names_of(model))
         program.check_policies()
         program.check_words(model.states.variables)
         return program
@@ -139,8 +139,8 @@ def _objections(claim: Claim, questions: Questions) -> Sequence[str] | None:
             message = f"a claim must be true or false, and this is {scalars.describe(value)}"
             raise claim.condition.at.error(message, "compare it with == or ~=")
         return None if value else why_false(claim.condition, scope)
-    except Undecided as problem:
-        return _objections(claim, questions) if questions.answers.try_harder() else [f"undecided: {problem.message}"]
+    except Undecided as error:
+        return _objections(claim, questions) if questions.answers.try_harder() else [f"undecided: {error.message}"]
 
 
 def _claims_file(source: Source, model: Model) -> Outline:
@@ -160,7 +160,7 @@ def _claims_file(source: Source, model: Model) -> Outline:
     return Outline(source, [*inherited, *statements])
 
 
-def _names_of(model: Model) -> Environment:
+def _names_of(model: Model) -> Globals:
     """The words of a model that has no spec."""
     words, families = set[str](), dict[str, set[int]]()
     for variable in model.states.variables:
@@ -174,4 +174,4 @@ def _names_of(model: Model) -> Environment:
         else:
             words.add(action)
     variables = frozenset(variable.name for variable in model.states.variables)
-    return Environment(variables=variables, words={word for word in words if word.isidentifier()}, families=families)
+    return Globals(variables=variables, words={word for word in words if word.isidentifier()}, families=families)

@@ -6,7 +6,7 @@ from mdpdsl.core.arrays import Ints
 from mdpdsl.language.syntax import Place
 
 
-class Problem(Exception):
+class EvaluationError(Exception):
     """`rows` are those that fail, None for all, and the message is about the first of them.
 
     An operation knows only its rows. The evaluator adds the place, and the scope whose rows they are.
@@ -18,14 +18,14 @@ class Problem(Exception):
         self.at: Place | None = None
         self.scope: Any = None
 
-    def within(self, at: Place, scope: Any = None) -> "Problem":
+    def within(self, at: Place, scope: Any = None) -> "EvaluationError":
         self.at, self.scope = self.at or at, self.scope or scope
         return self
 
 
-class TooLarge(Problem):
+class TooLarge(EvaluationError):
     """A limit is passed."""
 
 
-class Undecided(Problem):
+class Undecided(EvaluationError):
     """An approximate number is not known closely enough for this."""

@@ -6,16 +6,16 @@ The answer is a set of words, `NUMBER`, and tuples of such sets; or None, for an
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from mdpdsl.compiler.evaluation.scope import Environment
+from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.values import scalars
-from mdpdsl.compiler.values.scalars import Marker, Set, Table
+from mdpdsl.compiler.values.scalars import Sentinel, Set, TableValue
 from mdpdsl.core.states import Variable
 from mdpdsl.language import syntax
-from mdpdsl.language.syntax import Call, Chain, Collection, Conditional, Expression, Literal, Name, Target
+from mdpdsl.language.syntax import Binary, Call, Collection, Conditional, Expression, Literal, Name, Target
 
-Held: TypeAlias = frozenset[Any] | None
+Inferred: TypeAlias = frozenset[Any] | None
 
-NUMBER = Marker("a number")
+NUMBER = Sentinel("a number")
 NUMBERS = frozenset([NUMBER])
 _NUMERIC = frozenset(
     ["abs", "floor", "ceil", "round", "clamp", "len", "sum", "prod", "any", "all", "comb", "factorial"]
@@ -23,16 +23,16 @@ _NUMERIC = frozenset(
 _COUNTS = frozenset(["bernoulli", "binomial", "geometric", "poisson"])
 
 
-class Holdings:
-    def __init__(self, environment: Environment, variables: Mapping[str, Variable]) -> None:
+class TypeInference:
+    def __init__(self, environment: Globals, variables: Mapping[str, Variable]) -> None:
         self.environment, self.variables = environment, variables
         self.sources: dict[str, list[tuple[str, Expression, tuple[int, ...]]]] = {}  # how each local is given a value
-        self._known: dict[str, Held] = {}
+        self._known: dict[str, Inferred] = {}
 
-    def within(self, action: syntax.Action | None) -> "Holdings":
+    def within(self, action: syntax.Action | None) -> "TypeInference":
         if action is None:
             return self
-        inner = Holdings(self.environment, self.variables)
+        inner = TypeInference(self.environment, self.variables)
         for parameter in action.parameters:
             inner.sources[parameter.name] = [("in", parameter.value, ())]
         for step in syntax.steps(action.body):
@@ -59,7 +59,7 @@ class Holdings:
         )
 
     def is_variable(self, node: Expression, bound: frozenset[str]) -> bool:
-        if isinstance(node, Chain) and node.operators[0] == "[]":
+        if isinstance(node, Binary) and node.operators[0] == "[]":
             return self.is_variable(node.operands[0], bound)
         if not isinstance(node, Name) or node.name in bound:
             return False
@@ -68,7 +68,7 @@ class Holdings:
     def is_number(self, node: Expression, bound: frozenset[str]) -> bool:
         return bound.isdisjoint(syntax.free_names(node)) and self.of(node) == NUMBERS
 
-    def of(self, node: Expression) -> Held:
+    def of(self, node: Expression) -> Inferred:
         if isinstance(node, Literal):
             return _abstract([node.value])
         if isinstance(node, Name):
@@ -82,15 +82,15 @@ class Holdings:
                 return None
             is_extreme = node.name in ("min", "max") and any(self.of(part) == NUMBERS for part in node.arguments)
             return NUMBERS if is_extreme or node.name in _NUMERIC else None
-        if isinstance(node, Chain) and node.operators[0] == "[]":
+        if isinstance(node, Binary) and node.operators[0] == "[]":
             return _parts(self.of(node.operands[0]), slice(None))
-        if isinstance(node, Chain):
+        if isinstance(node, Binary):
             is_sum = node.operators[0] in "+-" and any(self.of(part) == NUMBERS for part in node.operands)
             is_product = set(node.operators) & {"/", "//", "%", "**"} or {*map(self.of, node.operands)} == {NUMBERS}
             return NUMBERS if node.operators[0] != ".." and (is_sum or is_product) else None
         return NUMBERS
 
-    def _name(self, name: str) -> Held:
+    def _name(self, name: str) -> Inferred:
         if name not in self._known:
             self._known[name] = None  # for a local that is defined through itself
             sources = self.sources.get(name, ())
@@ -101,7 +101,7 @@ class Holdings:
                 self._known[name] = outer | (self._known[name] or frozenset())
         return self._known[name]
 
-    def _global(self, name: str) -> Held:
+    def _global(self, name: str) -> Inferred:
         if variable := self.variables.get(name.rstrip("'")):
             held = _abstract(variable.domain)
             return held if variable.length is None else frozenset([(held,) * variable.length])
@@ -109,7 +109,7 @@ class Holdings:
             return _abstract([self.environment.constants[name]])
         return frozenset([name]) if name in self.environment.words and name not in self.sources else None
 
-    def _given(self, how: str, node: Expression, path: tuple[int, ...]) -> Held:
+    def _given(self, how: str, node: Expression, path: tuple[int, ...]) -> Inferred:
         held = self._members(node, how == "~") if how in ("in", "~") else self.of(node)
         if how == "?" or (how in ("+=", "-=") and held != NUMBERS):
             return None
@@ -117,7 +117,7 @@ class Holdings:
             held = _parts(held, slice(k, k + 1))
         return held
 
-    def _members(self, node: Expression, is_drawn: bool) -> Held:
+    def _members(self, node: Expression, is_drawn: bool) -> Inferred:
         """What iterating a collection gives, or drawing from a distribution."""
         if isinstance(node, Conditional):
             return _union(self._members(branch, is_drawn) for branch in node.operands[::2])
@@ -129,12 +129,12 @@ class Holdings:
             return NUMBERS if node.name in _COUNTS else None
         if isinstance(node, Name) and node.name not in self.sources:
             value = (False, True) if node.name == "bool" else self.environment.constants.get(node.name)
-            if type(value) in (tuple, Set, Table):
+            if type(value) in (tuple, Set, TableValue):
                 return NUMBERS if is_drawn and type(value) is tuple else _abstract(scalars.items(value))
         return NUMBERS if syntax.is_range(node) else None
 
 
-def _abstract(values: Any, depth: int = 3) -> Held:
+def _abstract(values: Any, depth: int = 3) -> Inferred:
     if type(values) is range:
         return NUMBERS
     held: set[Any] = set()
@@ -148,13 +148,13 @@ def _abstract(values: Any, depth: int = 3) -> Held:
     return frozenset(held)
 
 
-def _parts(held: Held, which: slice) -> Held:
+def _parts(held: Inferred, which: slice) -> Inferred:
     if held is None or not all(type(value) is tuple for value in held):
         return None
     return _union(part for value in held for part in value[which])
 
 
-def _union(parts: Iterable[Held]) -> Held:
+def _union(parts: Iterable[Inferred]) -> Inferred:
     whole: set[Any] = set()
     for part in parts:
         if part is None:
