@@ -4,7 +4,7 @@ from mdpdsl.core.diagnostics import Diagnostic, did_you_mean
 from mdpdsl.language.lexer import RESERVED, STATEMENTS, STEPS, Token
 
 _ROW = "a row is: state, action -> next_state prob P reward R"
-_FORMS = {
+FORMS = {
     "const": "const NAME = VALUE",
     "def": "def NAME(a, b) = VALUE",
     "discount": "discount 0.9",
@@ -72,7 +72,7 @@ def _common_slip(line: list[Token], rest: list[Token], expected: set[str]) -> Di
     if token.type == "=" and "==" in expected:
         return token.at.diagnostic("= assigns, and cannot be part of an expression", "write == to compare")
     if token.type in ("=", "+=", "-=", "~", ",") and previous.type in STEPS:
-        help = f"write {_FORMS.get(previous.type, previous.type)}, or choose another name"
+        help = f"write {FORMS.get(previous.type, previous.type)}, or choose another name"
         return previous.at.diagnostic(f"{previous.type} starts a statement, so it cannot be assigned to", help)
     if token.type == "," and previous.type == rest[0].type == "NUMBER" and previous.at.end + 1 == rest[0].at.start:
         at = previous.at._replace(end=rest[0].at.end)
@@ -106,8 +106,8 @@ def _mismatch(token: Token, expected: set[str]) -> str:
 
 
 def _form(first: Token, in_action: bool) -> str | None:
-    if first.type in _FORMS:
-        return f"write {_FORMS[first.type]}"
+    if first.type in FORMS:
+        return f"write {FORMS[first.type]}"
     if in_action and first.value in STATEMENTS and first.value != "state":
         return f"{first.value} belongs at the top level, without indentation"
     return _FOREIGN.get(first.value) or (did_you_mean(first.value, sorted(STEPS)) if in_action else None)
