@@ -20,8 +20,6 @@ from mdpdsl.solving.settings import Settings
 
 MOST_LISTED = 20
 
-_RELATIVE = 1e-9  # numbers of an approximate model that agree so closely are equal
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -255,10 +253,8 @@ class _Pair:
     def _unequal(self, first: Column, second: Column) -> Bools:
         with np.errstate(all="ignore"):
             gap, slack = np.abs(first.floats - second.floats), first.error() + second.error() + self.tolerance
-            if self._is_approximate:
-                return np.asarray(gap > slack + _RELATIVE * np.abs(first.floats))
             unequal = np.asarray(gap > slack)
-        if not self._has_floats:
+        if not (self._is_approximate or self._has_floats):
             close = np.flatnonzero(~unequal)
             unequal[close] = abs(first.exact_at(close) - second.exact_at(close)) > rational(self.tolerance)
         return unequal

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from mdpdsl import loads
 from mdpdsl.core.diagnostics import Source, SpecError
 from mdpdsl.questions.claims import solutions as claim_answers
 from mdpdsl.questions.claims.verdicts import verify_claims
@@ -41,8 +42,8 @@ states a, b, idle, end
 terminal end
 transitions:
     a, one -> a        reward sqrt(2)
-    a, same -> a       reward sqrt(8) / 2 + 1e-12
-    a, worse -> a      reward sqrt(2) - 1e-7
+    a, same -> a       reward sqrt(8) / 2
+    a, worse -> a      reward sqrt(2) - 1e-11
     b, one -> a        cost sqrt(2)
     idle, one -> idle
     idle, worse -> end cost 1
@@ -74,7 +75,7 @@ def verdict(spec, claim):
         (GRID, "best(1, 1) == {move(0, false), move(true, 0)} and Q(1, 1, move(1, false)) == 6 and len(states) == 6"),
         (GRID, "V(0, 0, policy=uniform, stage=1) == 23/2 and V(1, 2, stage=2) == 5"),
         (GRID, "V(0, 0) == 0 with horizon = inf, discount = 1/2"),
-        (ROOTS, "V(a) == 2 * sqrt(2) == V(a) + 1e-10 != V(a) + 1e-8 and V(a) <= 2 * sqrt(2) and V(a) ~= 2.82842712"),
+        (ROOTS, "V(a) == 2 * sqrt(2) != V(a) + 1e-11 and V(a) <= 2 * sqrt(2) and V(a) ~= 2.82842712"),
         (ROOTS, "best(a) == {one, same} and round(V(a), 10) == 2.8284271247 and V(a, sweeps=1) == sqrt(2)"),
         (
             ROOTS.replace("end cost 1", "end reward 1"),
@@ -85,7 +86,8 @@ def verdict(spec, claim):
 )
 def test_claims_that_hold(spec, claim):
     found = verdict(spec, claim)
-    assert (found.holds, found.detail, found.text) == (True, (), claim)
+    assert (found.holds, found.text) == (True, claim)
+    assert found.detail == () or "sqrt" in spec
     condition, _, changes = claim.partition(" with ")
     assert not verdict(spec, f"not ({condition}){changes and ' with ' + changes}").holds
 
@@ -107,6 +109,20 @@ def test_why_a_claim_fails(claim, detail):
     found = verdict(RACING, claim)
     assert not found.holds and found.span.line == 14
     assert [... if wanted is ... else line for line, wanted in zip(found.detail, detail, strict=True)] == detail
+
+
+def test_a_tie_that_is_not_proven_is_marked_and_refutes_nothing():
+    tied, ordered = (verdict(ROOTS, f"Q(a, one) {sign} Q(a, same) + 1e-30") for sign in ("==", "<"))
+    assert tied.holds and "not proven" in tied.detail[0]
+    assert not ordered.holds and ordered.detail[0].startswith("undecided")
+    assert verdict(ROOTS, "Q(a, worse) < Q(a, one)").detail == ()
+
+
+def test_a_spec_s_claims_are_decided_as_written_and_a_file_s_on_the_changed_model():
+    model = loads(RACING + "expect V(cool) == 7/2", {"pay": 1})
+    assert [found.holds for found in verify_claims(model, Source("key.mdp", "expect V(cool) == 2"))] == [True, True]
+    undiscounted = loads(RACING.replace("discount 1/2", "") + "expect V(cool) == 7/2", {"pay": 1}, discount="1/2")
+    assert verify_claims(undiscounted)[0].holds
 
 
 def test_what_the_bound_cannot_settle_is_undecided():

@@ -87,3 +87,11 @@ def test_exit_status(tmp_path):
     for name, spec in {"a": RACING, "b": RACING_RULES, "c": CORNER}.items():
         (tmp_path / f"{name}.mdp").write_text(spec)
     assert [main(["diff", str(tmp_path / "a.mdp"), str(tmp_path / f"{name}.mdp")]) for name in "bcd"] == [0, 1, 2]
+
+
+def test_irrational_numbers_that_are_proven_to_differ_do():
+    def paying(reward):
+        return mdpdsl.loads(f"discount 0.9\nstates a\naction x:\n    reward {reward}\n")
+
+    assert mdpdsl.diff(paying("sqrt(2)"), paying("sqrt(2) + 1e-13")).count == 1
+    assert "to within rounding" in repr(mdpdsl.diff(paying("sqrt(2)"), paying("sqrt(8) / 2")))

@@ -141,6 +141,11 @@ def test_a_failed_claim_is_on_the_page():
     assert not page.ok and "this claim fails" in page
 
 
+def test_a_page_says_what_was_changed_and_decides_the_claims_as_written():
+    page = mdpdsl.report(loads("const k = 1\n" + RACING + "expect V(cool) == 7/2 * k", {"k": "-0.2"}, average=True))
+    assert page.ok and "Changed from the spec as written: k = -0.2, average = true." in page
+
+
 def test_it_never_overwrites_its_spec_or_guesses_a_format(tmp_path):
     (spec := tmp_path / "spec.html").write_text(RACING)
     with pytest.raises(SpecError, match="overwrite"):

@@ -17,7 +17,7 @@ from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.sweeps import after_sweeps
 
-CLOSENESS = 1e-9  # approximate values that agree to this, relatively, are equal
+_ROUNDING = 1e-14  # relative, of the few float operations that compare two actions
 
 _IN_FLOATS = Settings("fast", tolerance=0.0)
 
@@ -46,9 +46,7 @@ class Answers:
         valuation = solution.at()
         assert valuation.bias is not None
         gain, bias, q = (model.signed(column).floats for column in (valuation.value, valuation.bias, valuation.q))
-        slack = 4 * (solution.error_bound + valuation.bias_bound) + CLOSENESS * np.abs(
-            bias[process.state_of] + gain[process.state_of]
-        )
+        slack = 4 * (solution.error_bound + valuation.bias_bound) + _ROUNDING * np.abs(bias + gain)[process.state_of]
         ahead = group_sums(process.probability.floats * gain[process.successor], process.outcome_start)
         lead = np.where(ahead >= gain[process.state_of] - slack, q - bias[process.state_of], -np.inf)
         is_tied = (lead >= -slack) | (model.action == NO_ACTION)
@@ -84,7 +82,7 @@ class Answers:
 
     def _with_better_bias(self, solution: Solution) -> Solution:
         """A backend in floats looks for the gain alone, but a claim means the best bias."""
-        choices = likely_best_bias(self.model.process, solution.policy.at(0).choice, CLOSENESS)
+        choices = likely_best_bias(self.model.process, solution.policy.at(0).choice, 100 * _ROUNDING)
         better = policy_value(self.model, Policy("optimal", [Rule.pure(choices)]), _IN_FLOATS)
         gap = float(np.abs(better.values - solution.values).max())
         return replace(better, error_bound=rounded_up(max(better.error_bound, solution.error_bound + gap)))

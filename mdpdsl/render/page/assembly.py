@@ -21,6 +21,7 @@ from mdpdsl.render.escaping import html_text
 from mdpdsl.render.formats import view_of
 from mdpdsl.render.page.explorer import explorer_data
 from mdpdsl.render.pictures.canvas import Picture, title_of
+from mdpdsl.render.views.check import changes_note
 from mdpdsl.render.writers.html import STYLE, fragment
 from mdpdsl.solving.solution import Solution
 
@@ -34,13 +35,14 @@ def assembled(solution: Solution, picture: Picture, check: Check, drawing: Mappi
     return Template(_asset("page.html")).substitute(
         name=html_text(name),
         summary=html_text(summary),
+        changes=fragment(changes_note(model)),
         verdict=fragment(checked[-1:]),
         verdict_class="ok" if check.ok else "failed",
         picture=_base64(picture.small_png()),
         picture_width=round(picture.get_figwidth() * 100),
         values=fragment(_body(solution)),
         check=fragment(checked[:-1]),
-        spec=_spec(model),
+        spec=fragment(changes_note(model)) + _spec(model),
         version=__version__,
         style=STYLE + _asset("page.css"),
         data=json.dumps(explorer_data(solution, drawing), separators=(",", ":")).replace("<", "\\u003c"),

@@ -3,8 +3,10 @@
 from dataclasses import asdict, astuple, fields
 from typing import Any
 
+from mdpdsl.core.model import Model
 from mdpdsl.questions.checking.agreement import Disagreement, Side
 from mdpdsl.questions.checking.crosscheck import Check, Run, SpecCheck
+from mdpdsl.questions.claims.changes import changes
 from mdpdsl.questions.claims.verdicts import Verdict
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, Verbatim, counted, plain, shortened
 from mdpdsl.render.formats import Sheet
@@ -31,6 +33,7 @@ def data(check: Check) -> dict[str, Any]:
             "spec": spec.name,
             "ok": spec.ok,
             "refusal": spec.refusal and str(spec.refusal),
+            **({"changed": changed} if spec.model and (changed := changes(spec.model)) else {}),
             "backends": [asdict(run) for run in spec.runs],
             "disagreements": [plain(_disagreement(each)) for each in spec.disagreements],
             "claims": [
@@ -54,15 +57,22 @@ def sheet(check: Check) -> Sheet:
     return ["spec", *(field.name for field in fields(Run)), "claim"], rows
 
 
+def changes_note(model: Model) -> Document:
+    changed = ", ".join(f"{name} = {shortened(value, 60)}" for name, value in changes(model).items())
+    note = f"Changed from the spec as written: {changed}. Its own claims are decided without the change."
+    return [Text(note)] if changed else []
+
+
 def _spec(spec: SpecCheck, tolerance: float) -> Document:
     if spec.model is None:
         return [Heading(f"{spec.name}: refused"), Text(spec.refusal.diagnostics[0].message if spec.refusal else "")]
     header = ["backend", "result", "proven bound", "distance from exact", "seconds"]
-    blocks: Document = [title(spec.model), Table(header, list(map(_run, spec.runs)), "llr")]
+    blocks: Document = [title(spec.model), *changes_note(spec.model)]
+    blocks.append(Table(header, list(map(_run, spec.runs)), "llr"))
     blocks += [_reason(run.backend, run.reason) for run in spec.runs if run.reason]
     blocks += [Text(("FAILED: ", *_disagreement(each))) for each in spec.disagreements]
     if spec.claims:
-        rows = [[str(each.span.line), "holds" if each.holds else "FAILS", _short(each.text)] for each in spec.claims]
+        rows = [[str(each.span.line), _result(each), _short(each.text)] for each in spec.claims]
         blocks.append(Table(["line", "result", "claim"], rows, "rl"))
     blocks += [_failed(claim) for claim in spec.claims if not claim.holds]
     return [*blocks, Text(f"{_outcome(spec)}: {_agreement(spec, tolerance)}{_claims(spec)}.")]
@@ -87,6 +97,10 @@ def _value(side: Side) -> Math:
     value = decimal(side.value, places=0, significant=17) if isinstance(side.value, float) else None
     value = value or exact_with_decimal(side.value)
     return math(value, word(" to within "), upper_bound(side.bound)) if side.bound else value
+
+
+def _result(claim: Verdict) -> str:
+    return "FAILS" if not claim.holds else "holds, within the bound" if claim.detail else "holds"
 
 
 def _short(claim: str) -> str:

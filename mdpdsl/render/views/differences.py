@@ -13,7 +13,8 @@ _COLUMNS = ["stage", "state", "action", "next_state", "what", "first", "second"]
 def document(result: Differences) -> Document:
     a, b = result.first, result.second
     if result.ok:
-        same = "the same model" + f" to within {result.tolerance:g}" * bool(result.tolerance)
+        margin = f"{result.tolerance:g}" if result.tolerance else "rounding" if a.irrational or b.irrational else None
+        same = "the same model" + (f" to within {margin}" if margin else "")
         blocks: Document = [Text(f"{a.name} and {b.name} are {same}, of {counted(len(a.states), 'state')}.")]
     else:
         titles = [{"first": a.name, "second": b.name}.get(name, name.replace("_", " ")) for name in _COLUMNS]
@@ -44,4 +45,4 @@ def _row(difference: Difference) -> list[Any]:
 def _cell(content: Any) -> Inline:
     if content is None or isinstance(content, str | int):
         return "" if content is None else str(content)
-    return decimal(content, significant=12) if isinstance(content, float) else exact(content, 120)
+    return decimal(content, significant=16) if isinstance(content, float) else exact(content, 120)
