@@ -25,12 +25,12 @@ from mdpdsl.core.diagnostics import SpecError, did_you_mean
 from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.language.syntax import Place
-from mdpdsl.questions.claims.solutions import CLOSENESS, Answers
+from mdpdsl.questions.claims.solutions import Answers
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.valuation import Valuation
 
 
-class _View(NamedTuple):
+class _Subject(NamedTuple):
     """What one call looks at."""
 
     valuation: Valuation
@@ -43,13 +43,14 @@ class Questions:
     def __init__(self, answers: Answers, program: CheckedSpec) -> None:
         self.answers, self.model, self.program = answers, answers.model, program
         self.actions = ActionValues(self.model, program.environment.words)
+        self.is_approximate = bool(self.model.approximation)  # or some policy that a claim names is
         self._policy = cache(self._find_policy)
         self._states = cache(lambda: tuple(self.model.states))
 
-    def scope(self) -> Scope:
-        """Call it in a context of its own, since it says how approximate numbers compare."""
+    def scope(self, closeness: float) -> Scope:
+        """Numbers whose bounds overlap, and are within a relative `closeness`, tie. Call it in a context of its own."""
         environment = self.program.environment
-        numbers.closeness.set(CLOSENESS if self.model.approximation else 0.0)
+        numbers.closeness.set(closeness)
         policies = {name: partial(str, name) for name in (*self.program.outline.policies, "optimal")}
         extras: dict[str, Callable[[], Any]] = {**NAMES, **policies, "inf": lambda: math.inf, "states": self._states}
         builtins: dict[str, Any] = {**environment.builtins, **{name: partial(self._ask, name) for name in QUESTIONS}}
@@ -78,7 +79,7 @@ class Questions:
         read = partial(self._q, view, action) if name == "Q" else partial(self._value, view, name == "bias")
         return scalars.total(scalars.multiply(weight, read(state)) for state, weight in weights)
 
-    def _view(self, policy: Any = None, sweeps: Any = None, stage: Any = None) -> _View:
+    def _view(self, policy: Any = None, sweeps: Any = None, stage: Any = None) -> _Subject:
         horizon = self.model.horizon
         if stage is not None and horizon is None:
             raise EvaluationError("stage needs a horizon")
@@ -86,14 +87,13 @@ class Questions:
         if not 0 <= stage <= (horizon or 0):
             raise EvaluationError(f"there is no stage {show(stage)}: the stages are 0..{horizon}")
         played = None if policy is None else self._policy("uniform" if policy is UNIFORM else policy)
-        if played and played.approximate:
-            numbers.closeness.set(CLOSENESS)
+        self.is_approximate |= bool(played and played.approximate)
         if sweeps is None:
             solution = self.answers.solution(played)
-            return _View(solution.at(stage), solution.error_bound, stage, solution)
+            return _Subject(solution.at(stage), solution.error_bound, stage, solution)
         if count(sweeps, "sweeps") > MAX_STAGES:
             raise EvaluationError(f"sweeps is {show(sweeps)}, and the limit is {MAX_STAGES:,}")
-        return _View(*self.answers.swept(int(sweeps), played, stage), stage, None)
+        return _Subject(*self.answers.swept(int(sweeps), played, stage), stage, None)
 
     def _find_policy(self, name: Any) -> Policy:
         model, known = self.model, self.program.outline.policies
@@ -139,7 +139,7 @@ class Questions:
             raise EvaluationError(f"there is no state {show(state)}", help)
         return found
 
-    def _value(self, view: _View, is_bias: bool, state: int) -> Any:
+    def _value(self, view: _Subject, is_bias: bool, state: int) -> Any:
         valuation = view.valuation
         column, bound = (valuation.bias, valuation.bias_bound) if is_bias else (valuation.value, view.bound)
         assert column is not None
@@ -147,19 +147,19 @@ class Questions:
         is_zero = _may_be_zero(value) and _earns_nothing(view, _played(view, view.stage, np.array([state])))
         return 0 if is_zero else value
 
-    def _q(self, view: _View, action: Any, state: int) -> Any:
+    def _q(self, view: _Subject, action: Any, state: int) -> Any:
         try:
             choice = view.valuation.model.choice(state, scalars.nameable(action, "an action"))
         except SpecError as error:
             raise EvaluationError(error.diagnostics[0].message, error.diagnostics[0].help) from None
         return self._choice_value(view, choice)
 
-    def _choice_value(self, view: _View, choice: int) -> Any:
+    def _choice_value(self, view: _Subject, choice: int) -> Any:
         valuation = view.valuation
         value = _number(valuation.q, choice, view.bound + valuation.bias_bound, valuation.is_exact)
         return 0 if _may_be_zero(value) and _earns_nothing(view, np.array([choice])) else value
 
-    def _best(self, view: _View, state: int) -> Set:
+    def _best(self, view: _Subject, state: int) -> Set:
         valuation = view.valuation
         actions = valuation.model.actions(state)
         if valuation.is_exact or not actions:
@@ -173,7 +173,7 @@ class Questions:
         leader = max(actions, key=lambda name: valuation.q.floats[actions[name]] * (-1) ** self.model.minimize)
         return Set(self.actions.value(name) for name in actions if name == leader or scalars.equal(q[name], q[leader]))
 
-    def _keeping_gain(self, view: _View, actions: dict[str, int]) -> dict[str, int]:
+    def _keeping_gain(self, view: _Subject, actions: dict[str, int]) -> dict[str, int]:
         """The actions that meet the first optimality equation: no other is proven to lead to a better gain."""
         process, ahead = self.model.process, {}
         for name, choice in actions.items():
@@ -208,7 +208,7 @@ def _may_be_zero(value: Any) -> bool:
     return type(value) is numbers.Real and bool(value.ball.contains(0))
 
 
-def _played(view: _View, stage: int, states: Ints) -> Ints:
+def _played(view: _Subject, stage: int, states: Ints) -> Ints:
     """The choices that may give these states their values."""
     solution = view.solution
     valuation = solution.at(stage) if solution else view.valuation
@@ -219,7 +219,7 @@ def _played(view: _View, stage: int, states: Ints) -> Ints:
     return choices[valuation.optimal[choices] | is_over] if solution else choices
 
 
-def _earns_nothing(view: _View, choices: Ints) -> bool:
+def _earns_nothing(view: _Subject, choices: Ints) -> bool:
     """Whether no reward can follow these choices. No bound proves that a value is 0 to a relative 1e-9; this does."""
     model, stage = view.valuation.model, view.stage
     seen = np.zeros(len(model.states), bool)

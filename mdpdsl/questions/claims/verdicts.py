@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from mdpdsl.compiler.constants import is_infinity, layered
 from mdpdsl.compiler.criterion import changes_criterion, overridden
 from mdpdsl.compiler.evaluation.expressions import evaluate
 from mdpdsl.compiler.evaluation.headroom import headroom
-from mdpdsl.compiler.evaluation.scope import Globals
+from mdpdsl.compiler.evaluation.scope import Globals, Scope
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.program import CheckedSpec
@@ -21,9 +22,13 @@ from mdpdsl.core.diagnostics import Source, Span, SpecError
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.language.parser import parse
 from mdpdsl.language.syntax import Claim, Definition, Literal, Node
+from mdpdsl.questions.claims.changes import as_written
 from mdpdsl.questions.claims.failures import why_false
 from mdpdsl.questions.claims.functions import Questions
 from mdpdsl.questions.claims.solutions import Answers
+
+_CLOSENESS = 1e-9  # relative; a bound must be this tight before the numbers that it cannot tell apart may tie
+_UNPROVEN_TIE = "this takes numbers for equal that agree within their error bounds; the tie is not proven"
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,16 @@ class Verdict:
     text: str  # the claim as written, without `expect`
     span: Span
     holds: bool
-    detail: tuple[str, ...] = ()  # why it does not
+    detail: tuple[str, ...] = ()  # why it does not, or what is not proven about it
 
 
 @headroom()
 def verify_claims(model: Model, extra: Source | None = None) -> list[Verdict]:
-    """The spec's claims, then those of `extra`. One that is malformed raises SpecError."""
-    variants = _Variants(model)
-    judges = [_Judge(variants, None)] if isinstance(model.origin, Spec) else []
+    """The spec's claims, on the spec as written; then those of `extra`. One that is malformed raises SpecError."""
+    variants, judges = _Variants(model), []
+    if isinstance(model.origin, Spec) and model.origin.program.outline.claims:
+        written = as_written(model)
+        judges.append(_Judge(variants if written is model else _Variants(written), None))
     judges += [_Judge(variants, _claims_file(extra, model))] if extra else []
     return [judge.verdict(claim) for judge in judges for claim in judge.claims]
 
@@ -85,8 +92,8 @@ class _Judge:
             self._questions[key] = self._questions_for(claim)
         questions = self._questions[key]
         with located(claim.at):
-            detail = copy_context().run(_objections, claim, questions)
-        return Verdict(claim.at.text, claim.at.span, detail is None, tuple(detail or ()))
+            holds, detail = copy_context().run(_decided, claim, questions)
+        return Verdict(claim.at.text, claim.at.span, holds, tuple(detail))
 
     def _questions_for(self, claim: Claim) -> Questions:
         changes = {item.name: item.value for item in claim.overrides}
@@ -131,16 +138,30 @@ class _Judge:
         return program
 
 
-def _objections(claim: Claim, questions: Questions) -> Sequence[str] | None:
-    scope = questions.scope()
+def _decided(claim: Claim, questions: Questions) -> tuple[bool, Sequence[str]]:
+    """By proof if there is one. A tie that is not proven may bear a claim out, with a remark, but never refutes it."""
     try:
-        value = evaluate(claim.condition, scope)
-        if type(value) is not bool:
-            message = f"a claim must be true or false, and this is {scalars.describe(value)}"
-            raise claim.condition.at.error(message, "compare it with == or ~=")
-        return None if value else why_false(claim.condition, scope)
-    except Undecided as error:
-        return _objections(claim, questions) if questions.answers.try_harder() else [f"undecided: {error.message}"]
+        scope = questions.scope(closeness=0)
+        return (True, []) if _holds(claim, scope) else (False, why_false(claim.condition, scope))
+    except Undecided as problem:
+        reason = f"undecided: {problem.message}"
+    if questions.answers.try_harder():
+        return _decided(claim, questions)
+    with suppress(Undecided):
+        if questions.is_approximate:
+            scope = questions.scope(_CLOSENESS)
+            if _holds(claim, scope):
+                return True, [_UNPROVEN_TIE]
+            return False, [reason, "if they are equal, the claim fails:", *why_false(claim.condition, scope)]
+    return False, [reason]
+
+
+def _holds(claim: Claim, scope: Scope) -> bool:
+    value = evaluate(claim.condition, scope)
+    if type(value) is not bool:
+        message = f"a claim must be true or false, and this is {scalars.describe(value)}"
+        raise claim.condition.at.error(message, "compare it with == or ~=")
+    return value
 
 
 def _claims_file(source: Source, model: Model) -> Outline:
