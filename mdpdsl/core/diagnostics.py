@@ -86,6 +86,10 @@ class UnsuitableBackend(SpecError):
     """The model is fine, but this backend cannot take it."""
 
 
+class Note(UserWarning):
+    """What users should know about an input that was accepted. The command line prints it after `note:`."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A `help` text with the nearest known name, if one is close."""
     from difflib import get_close_matches

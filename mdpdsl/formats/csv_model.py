@@ -26,7 +26,8 @@ _AS_MEANT = "sic"  # an optional column: any text in it vouches for the spelling
 _SUMMARY = re.compile(r"(?i)((grand |sub-?)?totals?|sum|average|mean|count)\W*")
 
 
-def parse(source: Source, overrides: Overrides, terminals: Iterable[Any]) -> Model:
+def parse(source: Source, overrides: Overrides, terminal: Iterable[object] | int = ()) -> Model:
+    terminals: list[Any] = [terminal] if isinstance(terminal, str | int) else list(terminal)
     sheet = read_sheet(source, [*_REQUIRED, *_NUMERIC[1:], _AS_MEANT], _REQUIRED, _NUMERIC)
     amounts = _amounts(sheet)
     if not len(sheet):

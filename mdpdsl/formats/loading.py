@@ -3,82 +3,104 @@
 import io
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TypedDict, Unpack
 
-from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError
+from mdpdsl.compiler.constants import layered
+from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.library import example_source
-from mdpdsl.formats.registry import LANGUAGE, Format, by_content, by_suffix, function
+from mdpdsl.formats.registry import FORMATS, GYMNASIUM, LANGUAGE, Format, by_content, by_name, reader
 
 
-def load(
-    source: FilePath,
-    constants: Mapping[str, Any] | None = None,
-    *,
-    discount: Any = None,
-    horizon: Any = None,
-    average: bool = False,
-    terminal: Iterable[Any] = (),
-) -> Model:
+class ReadingOptions(TypedDict, total=False):
+    """How to read a model. To add an option, list it here, in its formats' `options`, and in `cli.options`."""
+
+    discount: object
+    horizon: object
+    average: bool
+    terminal: Iterable[object] | int  # states of a table at which episodes end
+
+
+class Loading(ReadingOptions, total=False):
+    """The keywords of `load`, which every function that takes a path passes on."""
+
+    constants: Mapping[str, object] | None
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """A model that is opened but not yet built. A text is held whole, so that another machine can build it."""
+
+    kind: Format
+    content: Source | FilePath
+    overrides: Overrides
+    options: Mapping[str, object]  # those of the format's own that were given
+
+    def __post_init__(self) -> None:
+        if self.overrides.constants and "constants" not in self.kind.options:
+            raise SpecError(f"cannot set {', '.join(self.overrides.constants)}: {self.kind.title} has no constants")
+        for option in self.options.keys() - self.kind.options:
+            takers = " or ".join(known.suffixes[0][1:].upper() for known in FORMATS if option in known.options)
+            raise SpecError(f"--{option} is for {takers} models, and this is {self.kind.title}")
+
+    def overridden(self, overrides: Overrides) -> "ModelInput":
+        return replace(self, overrides=layered(self.overrides, overrides))
+
+    def build(self) -> Model:
+        return reader(self.kind)(self.content, self.overrides, **self.options)
+
+
+def load(source: FilePath, constants: Mapping[str, object] | None = None, **options: Unpack[ReadingOptions]) -> Model:
     """The model in a file of any format, on standard input (`-`), in `example:NAME` or in `gym:ID`.
 
-    The other arguments override what it says. `terminal` names the states of a CSV model that have no rows.
+    `constants`, `discount`, `horizon` and `average` override what it says. `terminal` names a table's terminal states.
     """
-    if not isinstance(source, str | os.PathLike):
-        raise SpecError(f"load takes a path, not {type(source).__name__}")
-    if isinstance(source, str) and "\n" in source:
-        raise SpecError(Diagnostic("load takes a path, and this is several lines", help="for a spec's text, use loads"))
-    overrides = Overrides(dict(constants or {}), discount, horizon, average)
-    terminals = [terminal] if isinstance(terminal, str | int) else list(terminal)
-    scheme, colon, name = source.partition(":") if isinstance(source, str) else ("", "", "")
-    if colon and scheme == "example":
-        return _parse(LANGUAGE, example_source(name), overrides, terminals)
-    if colon and scheme == "gym":
-        from mdpdsl.formats.gym import load_environment
-
-        _refuse_unused(Format("a Gymnasium environment", ""), overrides, terminals)
-        return load_environment(name, overrides)
-    return _load_file(source, overrides, terminals)
+    return opened(source, constants=constants, **options).build()
 
 
 def loads(
-    text: str,
-    constants: Mapping[str, Any] | None = None,
-    *,
-    discount: Any = None,
-    horizon: Any = None,
-    average: bool = False,
-    name: str = "<spec>",
+    text: str, constants: Mapping[str, object] | None = None, *, name: str = "<spec>", **options: Unpack[ReadingOptions]
 ) -> Model:
     """The model in a spec's text. Messages call it `name`."""
     if not isinstance(text, str):
         raise SpecError(f"loads takes a spec's text, not {type(text).__name__}")
     source = Source(name, io.StringIO(text.removeprefix("\ufeff"), newline=None).read())
-    return _parse(by_content(source.text), source, Overrides(dict(constants or {}), discount, horizon, average), [])
+    return ModelInput(by_content(source.text), source, *sorted_options({"constants": constants, **options})).build()
 
 
-def _load_file(path: FilePath, overrides: Overrides, terminals: list[Any]) -> Model:
-    kind = by_suffix(path) or LANGUAGE
+def opened(source: FilePath, **loading: Unpack[Loading]) -> ModelInput:
+    overrides, options = sorted_options(loading)
+    return ModelInput(*_content(source), overrides, options)
+
+
+def sorted_options(loading: Loading) -> tuple[Overrides, dict[str, object]]:
+    """What overrides the model, and what tells its reader how to read it. An empty option counts as not given."""
+    for option in loading.keys() - Loading.__optional_keys__:
+        raise SpecError(
+            Diagnostic(f"there is no option {option}", help=did_you_mean(option, Loading.__optional_keys__))
+        )
+    criterion = loading.get("discount"), loading.get("horizon"), loading.get("average", False)
+    overrides = Overrides(dict(loading.get("constants") or {}), *criterion)
+    return overrides, {name: value for name, value in loading.items() if name not in vars(overrides) and _given(value)}
+
+
+def _given(value: object) -> bool:
+    return value is not None and value is not False and not (isinstance(value, list | tuple | dict) and not value)
+
+
+def _content(source: FilePath) -> tuple[Format, Source | FilePath]:
+    if not isinstance(source, str | os.PathLike):
+        raise SpecError(f"load takes a path, not {type(source).__name__}")
+    if isinstance(source, str) and "\n" in source:
+        raise SpecError(Diagnostic("load takes a path, and this is several lines", help="for a spec's text, use loads"))
+    if isinstance(source, str) and source.startswith("example:"):
+        return LANGUAGE, example_source(source)
+    kind = by_name(source)
     if kind.read:
-        _refuse_unused(kind, overrides, terminals)
-        model: Model = function(kind.read)(path, overrides)
-        return model
+        return kind, str(source).removeprefix("gym:") if kind is GYMNASIUM else source
     if not kind.parse:
-        raise SpecError(f"cannot read {path}: mdpdsl writes {kind.title}, but does not read it")
-    source = read_source(path)
-    return _parse(by_content(source.text) if kind is LANGUAGE else kind, source, overrides, terminals)
-
-
-def _parse(kind: Format, source: Source, overrides: Overrides, terminals: list[Any]) -> Model:
-    assert kind.parse
-    _refuse_unused(kind, overrides, terminals)
-    model: Model = function(kind.parse)(source, overrides, *([terminals] if kind.takes_terminal else []))
-    return model
-
-
-def _refuse_unused(kind: Format, overrides: Overrides, terminals: list[Any]) -> None:
-    if overrides.constants and not kind.has_constants:
-        raise SpecError(f"cannot set {', '.join(overrides.constants)}: {kind.title} has no constants")
-    if terminals and not kind.takes_terminal:
-        raise SpecError(f"--terminal is for CSV models: {kind.title} says itself where episodes end")
+        raise SpecError(f"cannot read {source}: mdpdsl writes {kind.title}, but does not read it")
+    text = read_source(source)
+    return by_content(text.text) if kind is LANGUAGE else kind, text

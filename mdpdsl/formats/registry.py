@@ -1,12 +1,12 @@
 """The file formats. To add one, write its module and list it here."""
 
+import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import PurePath
-from typing import Any
 
+from mdpdsl.core.model import Model
 from mdpdsl.formats.files import FilePath
 
 
@@ -14,39 +14,41 @@ from mdpdsl.formats.files import FilePath
 class Format:
     """Functions are named as `module:function`, and imported on first use.
 
-    parse(Source, Overrides) -> Model reads text, and read(path, Overrides) -> Model reads anything else.
+    parse(Source, Overrides, **options) -> Model reads text, and read(path, Overrides, **options) anything else.
     write(Model) -> {suffix: content} gives each file of the format.
     """
 
     title: str
-    suffix: str
+    suffixes: tuple[str, ...]  # the first is the one that is written
     parse: str | None = None
     read: str | None = None
     write: str | None = None
     signature: str | None = None  # how its text begins, where the suffix does not tell
-    has_constants: bool = False
+    options: tuple[str, ...] = ()  # the keywords of `load` that it takes, besides the criterion's
     keeps_approximation: bool = False
-    takes_terminal: bool = False  # `parse` has a third argument, the states to make terminal
 
 
 LANGUAGE = Format(
-    "a spec", ".mdp", parse="compiler.spec:compile_spec", write="formats.table_spec:write", has_constants=True
+    "a spec", (".mdp",), parse="compiler.spec:compile_spec", write="formats.table_spec:write", options=("constants",)
 )
+TABLE = Format(
+    "a CSV model",
+    (".csv",),
+    parse="formats.csv_model:parse",
+    write="formats.csv_model:write",
+    signature=r"(?i)(?!#)(?=.*\baction\b)(?=.*\bnext.?state\b)[\w \t,;\"]+\n",
+    options=("terminal",),
+)
+GYMNASIUM = Format("a Gymnasium environment", (), read="formats.gym:load_environment")
 FORMATS = (
     LANGUAGE,
-    Format(
-        "a CSV model",
-        ".csv",
-        parse="formats.csv_model:parse",
-        write="formats.csv_model:write",
-        signature=r"(?i)(?!#)(?=.*\baction\b)(?=.*\bnext.?state\b)[\w \t,;\"]+\n",
-        takes_terminal=True,
-    ),
-    Format("an .npz model", ".npz", read="formats.npz:read", write="formats.npz:write", keeps_approximation=True),
-    Format("PRISM", ".prism", write="formats.prism:write"),
+    TABLE,
+    GYMNASIUM,
+    Format("an .npz model", (".npz",), read="formats.npz:read", write="formats.npz:write", keeps_approximation=True),
+    Format("PRISM", (".prism",), write="formats.prism:write"),
     Format(
         "a model in Cassandra's format",
-        ".pomdp",
+        (".pomdp",),
         parse="formats.cassandra:parse",
         signature=r"(?:\s|#.*+)*+(?:discount|values|states|actions|observations)\s*:(?s:.*?)\bT\s*:",
     ),
@@ -55,13 +57,23 @@ FORMATS = (
 
 def by_suffix(path: FilePath) -> Format | None:
     suffix = PurePath(path).suffix.lower()
-    return next((known for known in FORMATS if known.suffix == suffix), None)
+    return next((known for known in FORMATS if suffix in known.suffixes), None)
+
+
+def by_name(source: FilePath) -> Format:
+    """The format as far as the name tells. LANGUAGE may turn out to be another, `by_content`."""
+    return GYMNASIUM if isinstance(source, str) and source.startswith("gym:") else by_suffix(source) or LANGUAGE
 
 
 def by_content(text: str) -> Format:
     return next((known for known in FORMATS if known.signature and re.match(known.signature, text)), LANGUAGE)
 
 
-def function(name: str) -> Callable[..., Any]:
-    module, _, attribute = name.partition(":")
-    return getattr(import_module(f"mdpdsl.{module}"), attribute)  # type: ignore[no-any-return]
+def reader(kind: Format) -> Callable[..., Model]:
+    function: Callable[..., Model] = pkgutil.resolve_name(f"mdpdsl.{kind.parse or kind.read}")
+    return function
+
+
+def writer(kind: Format) -> Callable[[Model], Mapping[str, str | bytes]]:
+    function: Callable[[Model], Mapping[str, str | bytes]] = pkgutil.resolve_name(f"mdpdsl.{kind.write}")
+    return function

@@ -4,17 +4,17 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from mdpdsl.core.diagnostics import Diagnostic, SpecError
+from mdpdsl.core.diagnostics import Diagnostic, Note, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.formats.exporting import ROUNDED, require_model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
-from mdpdsl.formats.loading import load
-from mdpdsl.formats.registry import FORMATS, Format, by_suffix, function
+from mdpdsl.formats.loading import Loading, load
+from mdpdsl.formats.registry import FORMATS, Format, by_suffix, writer
 
 
-class RoundingWarning(UserWarning):
+class RoundingWarning(Note):
     """An approximate model was written as text, so it will be read back as an exact one that is nearly the same."""
 
 
@@ -29,18 +29,17 @@ def source_of(model: Model) -> str:
     return model.origin.source.name if model.origin else model.name
 
 
-def convert(source: FilePath, target: FilePath, **options: Any) -> list[Path]:
+def convert(source: FilePath, target: FilePath, **loading: Unpack[Loading]) -> list[Path]:
     """`load` the source, with these options, and `save` it."""
     _format_to_write(target)
-    return _write(load(source, **options), target, [source])
+    return _write(load(source, **loading), target, [source])
 
 
 def _write(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[Path]:
     path, kind = Path(target), _format_to_write(target)
-    assert kind.write
     files = {
         path if suffix == path.suffix.lower() else path.with_suffix(suffix): content
-        for suffix, content in function(kind.write)(model).items()
+        for suffix, content in writer(kind)(model).items()
     }
     for file in files:
         protect_inputs(file, inputs)
@@ -55,7 +54,7 @@ def _write(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[P
 
 def _format_to_write(target: FilePath) -> Format:
     kind = by_suffix(target)
-    if kind is None or kind.write is None:
-        suffixes = ", ".join(known.suffix for known in FORMATS if known.write)
+    if kind is None or kind.write is None or Path(target).suffix.lower() != kind.suffixes[0]:
+        suffixes = ", ".join(known.suffixes[0] for known in FORMATS if known.write)
         raise SpecError(Diagnostic(f"cannot write a model as {os.fspath(target)}", help=f"end the name in {suffixes}"))
     return kind

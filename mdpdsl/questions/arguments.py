@@ -4,18 +4,18 @@ import os
 from collections.abc import Sequence
 from math import inf
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
-from mdpdsl.formats.loading import load
+from mdpdsl.formats.loading import Loading, load
 
 ModelLike: TypeAlias = Model | str | os.PathLike[str]
 
 
-def as_model(mdp: ModelLike, **loading: Any) -> Model:
+def as_model(mdp: ModelLike, **loading: Unpack[Loading]) -> Model:
     """A model as it is, or loaded from a path, `example:NAME` or `gym:ID`."""
     if isinstance(mdp, str | os.PathLike):
         return load(mdp, **loading)

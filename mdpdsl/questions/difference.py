@@ -13,7 +13,7 @@ from mdpdsl.core.model import Model, Start
 from mdpdsl.core.numbers import ZERO, Number, rational
 from mdpdsl.core.result import Result
 from mdpdsl.core.states import States, Value, Variable, spell
-from mdpdsl.formats.registry import LANGUAGE, by_suffix
+from mdpdsl.formats.registry import LANGUAGE, by_name
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.matching import ABSENT, action_codes, find_choices, find_states, positions, states_with
 from mdpdsl.solving.settings import Settings
@@ -81,9 +81,7 @@ def _loaded(mdp: ModelLike, other: ModelLike, loading: dict[str, Any]) -> Model:
 
 def _options(mdp: ModelLike) -> set[str]:
     """Those of `load` that this format takes, and some other does not."""
-    kind = (isinstance(mdp, str | os.PathLike) and by_suffix(mdp)) or LANGUAGE
-    options = {"constants": kind.has_constants, "terminal": kind.takes_terminal}
-    return {name for name, is_taken in options.items() if is_taken}
+    return set((by_name(mdp) if isinstance(mdp, str | os.PathLike) else LANGUAGE).options)
 
 
 def _criteria(a: Model, b: Model) -> Iterator[Difference]:

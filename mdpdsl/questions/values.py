@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from mdpdsl.core.diagnostics import UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
+from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, rules_at
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.solving.optimum import optimise, policy_value
@@ -25,13 +26,14 @@ def solve(
     stage: int | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    **loading: Unpack[Loading],
 ) -> Any:
     """V*, a policy that attains it, and every optimal action, as a `Solution`.
 
     `state`, `stage` and `q` choose what it prints. With `symbolic` names, the values are formulas in them.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
-    model, settings = as_model(mdp), Settings(backend, tolerance, sweeps, budget)
+    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if symbolic:
         return _formulas(model, symbolic, None, state, stage, q)
@@ -50,13 +52,14 @@ def evaluate(
     stage: int | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    **loading: Unpack[Loading],
 ) -> Any:
     """V and Q of a policy, as a `Solution`. The other arguments are those of `solve`.
 
     The policy is a name from the spec, `uniform`, `optimal`, an action, `"STATE: ACTION, ..."`, an answer file or a
     `Solution`; or a mapping, a function or a sequence that gives each state an action or `{action: probability}`.
     """
-    model, settings = as_model(mdp), Settings(backend, tolerance, sweeps, budget)
+    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if not symbolic:
         return _delivered(policy_value(model, resolve_policy(model, policy, tolerance), settings), state, stage, q)

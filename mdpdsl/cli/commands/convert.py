@@ -1,10 +1,7 @@
-import warnings
-
 import click
 
 import mdpdsl
 from mdpdsl.cli.options import Keywords, model_options
-from mdpdsl.cli.output import complain
 from mdpdsl.cli.progress import showing_progress
 
 
@@ -14,7 +11,5 @@ from mdpdsl.cli.progress import showing_progress
 @model_options
 def command(source: str, target: str, loading: Keywords) -> None:
     """Write a model in the format that OUT's suffix names."""
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught, showing_progress():
+    with showing_progress():
         mdpdsl.convert(source, target, **loading)
-    for notice in caught or ():
-        complain(f"note: {notice.message}")

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import END, Process
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count
 from mdpdsl.questions.experiments.sampling import Turn, play
@@ -114,25 +115,29 @@ def simulate(
     state: Any = None,
     max_steps: int | None = None,
     show: int = 0,
-    **solving: Any,
+    backend: str = "auto",
+    tolerance: float = 1e-6,
+    sweeps: int | None = None,
+    budget: float | None = None,
+    **loading: Unpack[Loading],
 ) -> Simulation:
     """Play episodes from `start`, or from `state`. The policy is anything that `evaluate` takes.
 
     An episode is cut off after `max_steps` actions. The first `show` episodes are kept step by step.
-    `solving` is passed to `solve`, which finds the true value.
+    The other arguments are those of `solve`, which finds the true value.
     """
     check_count("episodes", episodes, 1, MAX_EPISODES)
     check_count("show", show, 0, MAX_SHOWN_EPISODES)
     check_count("the seed", seed, 0, math.inf)
     check_count("the limit on steps", max_steps, 1, math.inf)
-    given = as_model(mdp)
+    given = as_model(mdp, **loading)
     model = starting_at(given, state)
     if policy is None or (isinstance(policy, str) and policy == "optimal"):
-        solution = solve(model, **solving)
+        solution = solve(model, backend, tolerance, sweeps=sweeps, budget=budget)
         played = solution.policy
     else:
         played = resolve_policy(given, policy)
-        solution = evaluate(model, played, **solving)
+        solution = evaluate(model, played, backend, tolerance, sweeps=sweeps, budget=budget)
     run = _Run(model, played, int(episodes), max_steps, [[] for _ in range(min(show, episodes))])
     with np.errstate(all="ignore"):
         simulation = run.simulation(solution, int(seed))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any
+from typing import Any, Unpack
 
 from mdpdsl.compiler.spec import constant_value
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
@@ -16,6 +16,7 @@ from mdpdsl.core.numbers import Number, Rational, rational, to_float
 from mdpdsl.core.progress import announce, listening
 from mdpdsl.core.result import Result
 from mdpdsl.core.states import spell
+from mdpdsl.formats.loading import Loading, sorted_options
 from mdpdsl.questions.arguments import ModelLike
 from mdpdsl.questions.experiments.executors import running
 from mdpdsl.questions.experiments.portable import Portable
@@ -106,20 +107,19 @@ def sweep(
     scheduler: str | None = None,
     sweeps: int | None = None,
     budget: float | None = None,
-    terminal: Iterable[Any] = (),
-    **overrides: Any,
+    **loading: Unpack[Loading],
 ) -> Sweep:
     """V* at `start` or `state`, or the value of a named `policy`, for each combination of values.
 
     `over` maps constants, `discount` or `horizon` to their values, as a list or as text such as "1, 5..9, 0..1:0.1".
-    `overrides` are those of `load`. A point that fails is kept with its error; if all do, the first error is raised.
+    `loading` is passed to `load`. A point that fails is kept with its error; if all do, the first error is raised.
     """
-    settings, fixed = Settings(backend, tolerance, sweeps, budget), Overrides(**overrides)
+    settings, (fixed, _) = Settings(backend, tolerance, sweeps, budget), sorted_options(loading)
     grid = _grid(over, fixed)
     if not isinstance(policy, str | None):
         raise SpecError("the policy of a sweep is a name from the spec, or uniform")
     stand_in = _overrides({name: 1 for name in grid if name in _CRITERIA})
-    job = _Job(Portable.of(mdp, fixed, terminal, stand_in), state, policy, settings)
+    job = _Job(Portable.of(mdp, loading, stand_in), state, policy, settings)
     tasks = [dict(zip(grid, (each.given for each in choices), strict=True)) for choices in product(*grid.values())]
     points = [Point()] * len(tasks)
     with running(job.solve, tasks, executor, jobs, scheduler) as finished:

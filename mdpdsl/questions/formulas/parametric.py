@@ -7,7 +7,7 @@ roots end its piece. Whatever is left of the range is treated alike, so no piece
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import sympy
@@ -19,6 +19,7 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.algebraic import Root, simple_number_between
 from mdpdsl.numerics.rational_functions import RationalFunction
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
@@ -88,13 +89,14 @@ def regions(
     stage: int | None = None,
     q: bool = False,
     budget: float | None = None,
+    **loading: Unpack[Loading],
 ) -> Regions:
     """The optimal policy and V* on each piece of a range: `"gamma=0..1"`, or `{"gamma": (0, 1)}`.
 
     The name is a constant or `discount`. `state` and `q` choose what is printed. With a horizon, the pieces are those
     of one `stage`. `budget` is in seconds.
     """
-    model, (name, low, high) = as_model(mdp), _range(over)
+    model, (name, low, high) = as_model(mdp, **loading), _range(over)
     seconds = Settings(budget=budget).budget or SECONDS
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses what there is not
     with refusing_large(model):

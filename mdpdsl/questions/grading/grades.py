@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.answers.entries import Entries, given_entries, json_entries, read_entries
 from mdpdsl.questions.answers.reading import AnswerSheet
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
@@ -61,6 +62,7 @@ def grade(
     sweeps: int | None = None,
     stage: int | None = None,
     backend: str = "auto",
+    **loading: Unpack[Loading],
 ) -> Grades:
     """Judge answer files, folders of them or `Solution`s; or `values` and `actions`, as mappings or sequences.
 
@@ -69,7 +71,7 @@ def grade(
     `backend` finds the true values, unless its bound leaves some entry too close to call.
     An unreadable answer raises `SpecError` if it is the only one, and is otherwise reported with the rest.
     """
-    model, accuracy = as_model(mdp), Accuracy(tolerance, digits)
+    model, accuracy = as_model(mdp, **loading), Accuracy(tolerance, digits)
     rules_at(model, stage, None)  # refuses a stage that there is not
     check_count("sweeps", sweeps, 0, MOST_SWEEPS)
     passed_over: list[str] = []

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.components import end_components
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 from mdpdsl.questions.policies import resolve_policy
@@ -127,10 +128,16 @@ class BellmanEquations(Result):
 
 
 def equations(
-    mdp: ModelLike, policy: Any = None, *, lp: bool = False, state: Any = None, stage: int | None = None
+    mdp: ModelLike,
+    policy: Any = None,
+    *,
+    lp: bool = False,
+    state: Any = None,
+    stage: int | None = None,
+    **loading: Unpack[Loading],
 ) -> BellmanEquations:
     """The optimality equations, or those of a policy; or with `lp`, the linear program and its dual."""
-    model = as_model(mdp)
+    model = as_model(mdp, **loading)
     index = None if state is None else model.states.index(state)
     rules_at(model, stage, None if stage is None else index)
     if lp and (state is not None or stage is not None):

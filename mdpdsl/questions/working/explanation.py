@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.process import Outcomes
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.values import solved
@@ -57,13 +58,14 @@ def explain(
     decimals: int | None = None,
     backend: str = "auto",
     tolerance: float | None = None,
+    **loading: Unpack[Loading],
 ) -> Explanation:
     """Each action's outcomes and rewards in a state, by default the start, and the sum that gives its Q.
 
     The values are V*, or those of the policy. By default they are as close as is affordable; with a `backend` or a
     `tolerance` they are those of `solve`. `action` and `decimals` choose what it prints.
     """
-    whole = as_model(mdp)
+    whole = as_model(mdp, **loading)
     if state is None and (whole.start is None or len(whole.start.states) > 1):
         raise SpecError(f"{whole.name} has no single start, so name a state, such as {whole.states.label(0)}")
     index = int(whole.start.states[0]) if whole.start and state is None else whole.states.index(state)

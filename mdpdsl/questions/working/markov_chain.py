@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.process import Process
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.flows import Flow, Settling, indicator, total
 from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
@@ -90,12 +91,12 @@ class Chain(Result):
         return self.beginning
 
 
-def chain(mdp: ModelLike, policy: Any = None, state: Any = None) -> Chain:
+def chain(mdp: ModelLike, policy: Any = None, state: Any = None, **loading: Unpack[Loading]) -> Chain:
     """The chance of each ending, the expected length and the stationary distribution, from `state` or the start.
 
     The policy is any that `evaluate` takes, and by default the optimal one.
     """
-    model = as_model(mdp)
+    model = as_model(mdp, **loading)
     index = None if state is None else model.states.index(state)
     if policy is None and model.process.n_choices > model.process.n_states:
         policy = "optimal"

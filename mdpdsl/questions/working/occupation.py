@@ -7,7 +7,7 @@ they satisfy the flow constraints and earn the proven V*, which by duality makes
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.flows import Flow, Settling, indicator, total
 from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.rounding import magnitude
@@ -90,9 +91,9 @@ class Occupancy(Result):
         return self.layers[stage], self.model.states.index(state)
 
 
-def occupancy(mdp: ModelLike, state: Any = None) -> Occupancy:
+def occupancy(mdp: ModelLike, state: Any = None, **loading: Unpack[Loading]) -> Occupancy:
     """Optimal occupation measures, for episodes that begin in `state`, or else by `start`, or else uniformly."""
-    model = as_model(mdp)
+    model = as_model(mdp, **loading)
     index, n = None if state is None else model.states.index(state), len(model.states)
     weights = initial_weights(model, index) or repeated(ONE / n, n)
     solution = solve_closely(model)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from mdpdsl.core.model import NO_ACTION, Criterion, Model
 from mdpdsl.core.numbers import ZERO, Number, Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, by_state, check_count
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working import steps as trace_steps
@@ -105,6 +106,7 @@ def trace(
     state: Any = None,
     q: bool = False,
     decimals: int | None = None,
+    **loading: Unpack[Loading],
 ) -> Trace:
     """The steps of `vi`, `gs`, `pi` or `mpi`; with a horizon, of backward induction.
 
@@ -112,7 +114,7 @@ def trace(
     at a change below `theta`. `values` are the first ones: an answer file, a mapping from states, or a sequence.
     Steps in floats fall short if their rounding passes `tolerance`. `state`, `q` and `decimals` choose what it prints.
     """
-    model, backend = as_model(mdp), "vi" if backend == "auto" else backend
+    model, backend = as_model(mdp, **loading), "vi" if backend == "auto" else backend
     allowed = inf if tolerance is None else Settings(tolerance=tolerance).tolerance
     _refuse_misuse(model, backend, theta, sweeps, values)
     check_count("steps", steps, 0, inf)

@@ -6,6 +6,7 @@ from typing import Any
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.model import Model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
+from mdpdsl.formats.loading import Loading
 from mdpdsl.formats.saving import source_of
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.checking.crosscheck import DEFAULT_BACKENDS, Check, check
@@ -40,9 +41,10 @@ def report(
 ) -> Any:
     """The page, as text; or the figure, if `output` ends in .png, .svg or .pdf. Either is written to `output`.
 
-    `drawing` is passed to the solution's `plot`.
+    `drawing` is passed to the solution's `plot`, except for the keywords of `load`.
     """
-    model, format = as_model(mdp), picture_format(output or "")
+    loading = {name: drawing.pop(name) for name in drawing.keys() & Loading.__optional_keys__}
+    model, format = as_model(mdp, **loading), picture_format(output or "")
     inputs = [source_of(model)]
     if output is not None:
         protect_inputs(output, inputs)
