@@ -15,6 +15,7 @@ from mdpdsl.compiler.policies import compile_policy
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.rulebook import Rulebook
 from mdpdsl.compiler.states.declarations import beginnings, state_space
+from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
@@ -119,27 +120,35 @@ def _compiled(
 
 
 def _checked(program: CheckedSpec, checks_claims: bool) -> Model:
+    criterion, space = check_without_building(program, checks_claims)
+    if space is not None:
+        with program.findings.catching():
+            if model := _assembled(program, criterion, space):
+                return model
+    program.findings.refuse()
+    raise AssertionError("a statement that is not sound has an error")
+
+
+def check_without_building(program: CheckedSpec, checks_claims: bool) -> tuple[Criterion | None, Space | None]:
+    """The checks that visit no state. Errors go to `program.findings`, and what they leave unknown is None."""
     outline, findings = program.outline, program.findings
     program.check_rules(has_horizon(program))
     program.check_policies()
     if checks_claims:
         program.check_claims()
-    criterion = None
+    criterion = space = None
     if program.is_sound(map(outline.settings.get, CRITERIA)):
         with findings.catching():
             criterion = criterion_of(program)
     if program.is_sound(outline.variables.values()):
         with findings.catching():
-            if model := _assembled(program, criterion):
-                return model
-    findings.refuse()
-    raise AssertionError("a statement that is not sound has an error")
+            space = state_space(program)
+            program.check_words(space.variables)
+    return criterion, space
 
 
-def _assembled(program: CheckedSpec, criterion: Criterion | None) -> Model | None:
+def _assembled(program: CheckedSpec, criterion: Criterion | None, space: Space) -> Model | None:
     outline = program.outline
-    space = state_space(program)
-    program.check_words(space.variables)
     shared = [*outline.settings.values(), *outline.exclusions, *outline.terminals, *outline.rewards, *outline.tables]
     if not program.is_sound(shared):
         return None

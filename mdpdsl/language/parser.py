@@ -23,7 +23,16 @@ _OPENERS = frozenset(STATEMENTS)
 
 def parse(source: Source) -> list[Node]:
     """The statements of a file. Raises SpecError with every syntax error."""
-    return _SourceParser(Lexer(normalised(source))).statements()
+    statements, errors = parse_partly(source)
+    if errors:
+        raise SpecError(*errors)
+    return statements
+
+
+def parse_partly(source: Source) -> tuple[list[Node], list[Diagnostic]]:
+    """The statements that can be read, and the errors of the others."""
+    parser = _SourceParser(Lexer(normalised(source)))
+    return parser.statements(), parser.errors
 
 
 def parse_expression(source: Source) -> Expression:
@@ -51,8 +60,6 @@ class _SourceParser:
                     found.append(self._statement(margin))
                 except SpecError as error:
                     self._recover(error, start, margin)
-        if self.errors:
-            raise SpecError(*self.errors)
         return found
 
     def _statement(self, margin: str) -> Node:
