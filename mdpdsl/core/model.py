@@ -1,7 +1,8 @@
 """The model: a process, the names of its states and actions, and what is to be optimised."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -17,6 +18,16 @@ from mdpdsl.core.result import Result
 from mdpdsl.core.states import States, spell
 
 NO_ACTION = -1
+VALUE = "value"  # the objective's name among the quantities
+
+
+class Feature(Enum):
+    """What a model may have beyond a plain MDP. Whoever takes a model honours each, or refuses it by this name."""
+
+    QUANTITIES = "named quantities"
+    CONSTRAINTS = "constraints (subject to)"
+    TIME = "time (duration, race or per time)"
+    PROPER = "proper"
 
 
 @dataclass(frozen=True)
@@ -26,22 +37,49 @@ class Criterion:
     discount: Rational = ONE
     horizon: int | None = None
     average: bool = False
+    proper: bool = False  # at discount 1, only the policies that surely end count
+    interest: Rational | None = None  # where it is given, `discount` is exp(-interest) to 60 digits
 
 
 @dataclass(frozen=True)
 class Overrides:
-    """What `--set`, `--discount`, `--horizon`, `--average` and a claim's `with` change. Each is a number or text."""
+    """What `--set`, `--discount`, `--horizon`, `--average`, `--interest` and a claim's `with` change."""
 
     constants: Mapping[str, Any] = field(default_factory=dict)
     discount: Any = None
     horizon: Any = None  # "inf" for none
     average: bool = False
+    interest: Any = None
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
     states: Ints
     probability: Column
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """Something else that the steps pay, and that could be the objective. Its fields are a `Model`'s."""
+
+    reward: Column  # for each choice of the whole process, in the maximising sign
+    minimize: bool
+    final: Column | None = None
+    itemise: Callable[[Ints], Outcomes] | None = None
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A bound, in the user's sign, on what a quantity is expected to total from the start."""
+
+    quantity: str
+    is_upper: bool
+    bound: Rational
+    span: Span | None = None
+
+    @property
+    def relation(self) -> str:
+        return "<=" if self.is_upper else ">="
 
 
 class Origin(Protocol):
@@ -96,6 +134,9 @@ class Model(Result):
     itemise: Callable[[Ints], Outcomes] | None = None  # where the outcomes of one choice differ in reward
     origin: Origin | None = None
     first_choice: int = 0  # of this stage, in the whole process
+    objective: str = VALUE
+    quantities: Mapping[str, Quantity] = field(default_factory=dict)  # the others
+    constraints: Sequence[Constraint] = ()
 
     @property
     def discount(self) -> Rational:
@@ -108,6 +149,42 @@ class Model(Result):
     @property
     def is_staged(self) -> bool:
         return self.process.n_states > len(self.states)
+
+    @property
+    def features(self) -> list[Feature]:
+        has = self.quantities, self.constraints, self.process.timing, self.criterion.proper
+        return [feature for feature, present in zip(Feature, has, strict=True) if present]
+
+    def refuse_features(self, taker: str, honoured: Collection[Feature] = (), help: str | None = None) -> None:
+        """Refuse what `taker` would otherwise drop."""
+        if dropped := [feature.value for feature in self.features if feature not in honoured]:
+            message = f"{taker} cannot take a model with {' or '.join(dropped)}"
+            span = self.constraints[0].span if Feature.CONSTRAINTS.value in dropped else None
+            raise SpecError(Diagnostic(message, span, help=help))
+
+    @property
+    def every_quantity(self) -> dict[str, Quantity]:
+        """The objective first."""
+        own = Quantity(self.process.reward, self.minimize, self.final, self.itemise)
+        return {self.objective: own, **self.quantities}
+
+    def of(self, name: str) -> "Model":
+        """The model with this quantity as its objective, constraints aside."""
+        others = self.every_quantity
+        if name not in others:
+            help = did_you_mean(str(name), others) or f"it has {', '.join(others)}"
+            raise SpecError(Diagnostic(f"{self.name} has no quantity {name}", help=help))
+        chosen = others.pop(name)
+        return replace(
+            self,
+            process=replace(self.process, reward=chosen.reward),
+            minimize=chosen.minimize,
+            final=chosen.final,
+            itemise=chosen.itemise,
+            objective=name,
+            quantities=others,
+            constraints=(),
+        )
 
     def at(self, stage: int) -> "Model":
         """The rules at one stage. At the horizon itself every state is terminal, and pays its final value."""

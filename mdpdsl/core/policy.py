@@ -8,7 +8,7 @@ import numpy as np
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.core.columns import Column, Derived, Pooled, exact_column, repeated
 from mdpdsl.core.numbers import ONE
-from mdpdsl.core.process import Process
+from mdpdsl.core.process import Process, Timing
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,10 @@ class Rule:
         if self.is_pure:
             return played
         weight_of_outcome = self.weight.take(np.repeat(np.arange(len(self.choice)), np.diff(played.outcome_start)))
+        timing = played.timing and Timing(
+            self._mean(played.timing.duration),
+            None if played.timing.discounted is None else played.timing.discounted * weight_of_outcome,
+        )
         return Process(
             np.arange(len(self.start)),
             played.outcome_start[self.start],
@@ -46,6 +50,7 @@ class Rule:
             played.probability * weight_of_outcome,
             self._mean(played.reward),
             np.logical_or.reduceat(played.ends, self.start[:-1]),
+            timing,
         )
 
     def _mean(self, reward: Column) -> Column:

@@ -1,15 +1,30 @@
 """The numbers of a decision process, as flat arrays with no names. This is all that a solver sees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, frozen, members, offsets, owners
+from mdpdsl.core.arrays import Bools, Index, Ints, frozen, members, offsets, owners
 from mdpdsl.core.columns import Column
 
 END = -1  # the successor of an outcome that ends the episode
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """The steps of a semi-Markov process, which do not all take one unit of time (Puterman, chapter 11).
+
+    Where the future is discounted, each step has a discount of its own in place of the criterion's.
+    """
+
+    duration: Column  # expected, for each choice; 1 in a terminal state
+    discounted: Column | None = None  # for each outcome, its probability times the discount on the way to it
+
+    def take(self, choices: Index, outcomes: Index) -> "Timing":
+        return Timing(self.duration.take(choices), None if self.discounted is None else self.discounted.take(outcomes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +42,7 @@ class Process:
     probability: Column  # for each outcome
     reward: Column  # expected, for each choice
     ends: Bools  # for each choice
+    timing: Timing | None = None
 
     def __post_init__(self) -> None:
         # One array type throughout, so that each kernel is compiled once.
@@ -88,6 +104,7 @@ class Process:
             self.probability.take(outcomes),
             self.reward.take(choices),
             self.ends[choices],
+            self.timing and self.timing.take(choices, outcomes),
         )
 
     def restrict(self, kept: Bools) -> "Process":
@@ -111,7 +128,26 @@ class Process:
             self.probability.take(outcomes),
             self.reward.take(rows),
             self.ends[rows],
+            self.timing and self.timing.take(rows, outcomes),
         )
+
+
+class Leg(NamedTuple):
+    """A payment, and then a wait: a fixed time, and an exponential one with the mean `random`."""
+
+    paid: Column
+    fixed: Column
+    random: Column
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """What happens when, for each of some outcomes."""
+
+    duration: Column  # expected
+    discount: Column  # expected, over that time
+    flow: Column  # paid per unit of time, throughout
+    legs: Sequence[Leg]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,4 +161,5 @@ class Outcomes:
     start: Ints  # for each choice asked for, and one more
     successor: Ints  # or END
     probability: Column
-    reward: Column
+    reward: Column  # with a timeline, what it is expected to be worth when the step begins
+    timeline: Timeline | None = None
