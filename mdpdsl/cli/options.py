@@ -83,7 +83,13 @@ solver_options = bundle(
 state_option = click.option("--state", metavar="S", help='One state, such as cool or "2, 3".')
 stage_option = click.option("--stage", metavar="T", type=int, help="With a horizon, this stage. Default: 0.")
 q_option = click.option("--q", is_flag=True, help="Show Q for every action.")
-decimals_option = click.option("--decimals", metavar="N", type=int, help="Round to N places, and show no fractions.")
+
+# `presentation` is for `result.presented(**presentation)`.
+presentation_options = bundle(
+    "presentation",
+    decimals=click.option("--decimals", metavar="N", type=int, help="Round results to N places, but not in JSON or CSV."),
+    title=click.option("--title", metavar="TEXT", help="Head the result with this, and not with the spec's path."),
+)
 
 # `showing` is for `solve(model, **showing)`.
 solution_options = bundle(

@@ -10,7 +10,9 @@ from typing import Any
 
 import click
 
+from mdpdsl.cli.options import presentation_options
 from mdpdsl.cli.progress import showing_progress
+from mdpdsl.core.result import Presentation, Result, check_presentation
 
 WRONG, REFUSED, INTERRUPTED = 1, 2, 130
 
@@ -19,7 +21,7 @@ _UNWRITABLE = (".jpg", ".jpeg", ".xls", ".xlsx", ".docx", ".npz")
 
 
 def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
-    """Give `--format` and `-o` to a command that returns a `Result`, or text, and print what it returns.
+    """Give `--format`, `-o`, `--decimals` and `--title` to a command that returns a `Result`, or text, and print what it returns.
 
     A result may have `ok`, which sets the exit status; `shortfall`, a message for standard error; `refusals`, the
     errors of inputs that it passed over, which make the status 2; and `inputs`, files that it read besides the
@@ -28,8 +30,10 @@ def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
 
     @click.option("--format", type=click.Choice(list(_SUFFIXES.values())), help="Default: table, or by -o's suffix.")
     @click.option("-o", "--output", metavar="FILE", help="Write the result to FILE; .png, .svg and .pdf draw it.")
+    @presentation_options
     @wraps(command)
-    def printing(format: str | None, output: str | None, **arguments: Any) -> int:
+    def printing(format: str | None, output: str | None, presentation: Presentation, **arguments: Any) -> int:
+        check_presentation(presentation)
         format = format or (_format_for(output) if output else "table")
         if output:
             from mdpdsl.formats.files import protect_inputs
@@ -37,7 +41,7 @@ def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
             protect_inputs(output, named_inputs())  # before the work, as well as after it
         with showing_progress():
             result, is_interrupted = _outcome(command, arguments)
-            content = _content(result, format)
+            content = _content(result, format, presentation)
         _emit(content, output, getattr(result, "inputs", ()))
         if shortfall := getattr(result, "shortfall", None):
             complain(shortfall)
@@ -48,7 +52,7 @@ def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
     return printing
 
 
-def _emit(content: Any, output: str | None, inputs: Iterable[Any]) -> None:
+def _emit(content: str | bytes, output: str | None, inputs: Iterable[Any]) -> None:
     from mdpdsl.formats.files import write_atomically
 
     try:
@@ -86,9 +90,10 @@ def _format_for(output: str) -> str:
     return picture_format(output) or _SUFFIXES.get(suffix, "table")
 
 
-def _content(result: Any, format: str) -> Any:
+def _content(result: Result | str, format: str, presentation: Presentation) -> str | bytes:
     if isinstance(result, str):
         return result
+    result = result.presented(**presentation)
     return result.format(format) if format in _SUFFIXES.values() else result.plot().encoded(format)
 
 

@@ -5,11 +5,15 @@ import re
 
 from mdpdsl.core.diagnostics import printable
 
+_ARROWS = "rightarrow nearrow uparrow nwarrow leftarrow swarrow downarrow searrow"
+_GREEK = "alpha beta gamma delta epsilon theta lambda mu pi rho sigma tau"
+_SYMBOLS = dict(zip("→↗↑↖←↙↓↘αβγδεθλμπρστ", f"{_ARROWS} {_GREEK}".split(), strict=True))
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*`"}  # else read as an argument of \\, or as a ligature
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r'\texttt{"}'}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {sign: rf"\ensuremath{{\{name}}}" for sign, name in _SYMBOLS.items()}
 )
 _BEYOND_PDFLATEX = re.compile("(?:[^ -~À-ž]|[ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų])+")
 _MARKDOWN = re.compile(r"[\\`*<>|$&~]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])|^[#+]|^-(?= |-)")

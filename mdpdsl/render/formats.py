@@ -7,7 +7,9 @@ from typing import Any, TypeAlias
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.result import Result
+from mdpdsl.render.document import Document
 from mdpdsl.render.json_text import json_text
+from mdpdsl.render.notation import notation_of
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
 
 Sheet: TypeAlias = tuple[Sequence[str], Iterable[Sequence[Any]]]  # a header, and rows; None is an empty cell
@@ -23,7 +25,12 @@ def formatted(result: Result, format: str = "table") -> str:
         return _csv(*view.sheet(result))
     if format not in _WRITERS:
         raise SpecError(Diagnostic(f"there is no format {format}", help=f"use {', '.join(_WRITERS)}, json or csv"))
-    return str(import_module(f"mdpdsl.render.writers.{_WRITERS[format]}").write(view.document(result)))
+    return str(import_module(f"mdpdsl.render.writers.{_WRITERS[format]}").write(document_of(result)))
+
+
+def document_of(result: Result) -> Document:
+    with notation_of(result):
+        return list(view_of(result).document(result))
 
 
 def data_frame(result: Result) -> Any:

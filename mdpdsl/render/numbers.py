@@ -7,34 +7,47 @@ from typing import Any
 
 from mdpdsl.core.numbers import ZERO, Number, Rational, binary_value
 from mdpdsl.render.mathematics import Math, formula, fraction, math, word
+from mdpdsl.render.notation import notation
 
 PLACES = 6
 LONGEST_FRACTION = 48  # digits, above and below the line together
 
+_LONGEST_DECIMAL = 10  # places, in a decimal that stands for a fraction
 _TEN, _HALF = Rational(10), Rational(1, 2)
 
 
 def exact(number: Any, longest: int = LONGEST_FRACTION) -> Math:
-    """`7/2`, `inf` or a formula. A fraction that is too long to read becomes `~= 0.123457`."""
+    """`7/2`, `3.5`, `inf` or a formula, which `--decimals` leaves alone. One too long to read is `~= 0.123457`."""
     if isinstance(number, float):
-        return decimal(number)
+        return rounded(number)
     if is_formula(number):
         return formula(number)
+    if _is_short_decimal(number):
+        return rounded(number, places=_LONGEST_DECIMAL)
     if digits(number) > longest:
-        return math("~= ", decimal(number))
+        return math("~= ", rounded(number))
     top, bottom = str(abs(number.numerator)), str(number.denominator)
     return math("-" * (number < 0), top if bottom == "1" else fraction(top, bottom))
 
 
 def exact_with_decimal(number: Any, longest: int = LONGEST_FRACTION) -> Math:
-    """`3`, `7/2 = 3.5` or `1/3 ~= 0.333333`."""
+    """A result: `3`, `7/2 = 3.5` or `1/3 ~= 0.333333`; or with `--decimals`, only that."""
+    if notation().decimals is not None and not is_formula(number):
+        return decimal(number)
     if not is_fraction(number) or digits(number) > longest:
         return exact(number, longest)
-    is_whole_story = (number * _TEN ** _decimals(number, PLACES, PLACES)).denominator == 1
-    return math(exact(number, longest), " = " if is_whole_story else " ~= ", decimal(number))
+    ends = (number * _TEN ** _decimals(number, PLACES, PLACES)).denominator == 1
+    return math(exact(number, longest), " = " if ends else " ~= ", decimal(number))
 
 
 def decimal(number: Number, bound: float = 0.0, places: int = PLACES, significant: int = PLACES) -> Math:
+    """A result, `rounded` as the reader asked, and otherwise as these arguments say."""
+    if (asked := notation().decimals) is None:
+        return rounded(number, bound, places, significant)
+    return rounded(number, bound, asked, None)
+
+
+def rounded(number: Number, bound: float = 0.0, places: int = PLACES, significant: int | None = PLACES) -> Math:
     """To `places` decimals, or more for `significant` digits, but only as far as the truth surely rounds the same.
 
     The truth is within `bound` of the number. Where that leaves next to no digit, this is the interval itself.
@@ -94,8 +107,8 @@ def is_formula(number: Any) -> bool:
 
 
 def is_fraction(number: Any) -> bool:
-    """Whether a decimal would help to read it."""
-    return type(number) is Rational and number.denominator != 1
+    """Whether `exact` writes it as one, so that a decimal would help to read it."""
+    return type(number) is Rational and number.denominator != 1 and not _is_short_decimal(number)
 
 
 def digits(number: Rational) -> int:
@@ -103,11 +116,20 @@ def digits(number: Rational) -> int:
     return int((number.numerator.bit_length() + number.denominator.bit_length()) * log10(2)) + 1
 
 
-def _decimals(number: Rational, places: int, significant: int) -> int:
+def _is_short_decimal(number: Rational) -> bool:
+    """Whether the notation wants a decimal, and one is exact and hardly longer than the fraction."""
+    if not notation().prefers_decimals or number.denominator == 1 or abs(number) >= 10**15:
+        return False
+    return bool((number * _TEN ** min(_LONGEST_DECIMAL, max(PLACES, digits(number)))).denominator == 1)
+
+
+def _decimals(number: Rational, places: int, significant: int | None) -> int:
     if number == ZERO:
         return places
     exponent = _exponent(number)
-    return max(places if exponent < 15 else -exponent, significant - 1 - exponent)
+    if exponent >= 15:
+        return (significant or PLACES) - 1 - exponent
+    return places if significant is None else max(places, significant - 1 - exponent)
 
 
 def _exponent(number: Rational) -> int:

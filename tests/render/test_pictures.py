@@ -11,7 +11,6 @@ import pytest
 import mdpdsl
 from mdpdsl import SpecError, load, loads, solve
 from mdpdsl.render.geometry.board import board_of, folded
-from mdpdsl.render.geometry.headings import Compass
 from mdpdsl.render.geometry.marks import Marks, short_numbers
 from mdpdsl.solving.convergence import convergence
 from tests.small_specs import CORNER, COUNTER, RACING, SEESAW
@@ -39,7 +38,7 @@ def texts(figure):
 def headings(model, state):
     """Of the optimal actions, as x + iy in the variables' own directions."""
     board = board_of(model.states, np.arange(len(model.states)))
-    marks = Marks.of(solve(model).at(), np.array([model.states.index(state)]), True, Compass(model, board))
+    marks = Marks.of(solve(model).at(), np.array([model.states.index(state)]), True, board.compass(model))
     return [np.round(heading / abs(heading), 6) for heading in marks.heading]
 
 

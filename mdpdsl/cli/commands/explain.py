@@ -6,7 +6,6 @@ import mdpdsl
 from mdpdsl.cli.options import (
     Keywords,
     backend_option,
-    decimals_option,
     model_options,
     policy_option,
     spec_argument,
@@ -22,7 +21,6 @@ from mdpdsl.cli.output import prints_result
 @stage_option
 @policy_option("Use this policy's values, and not V*")
 @click.option("--action", metavar="A", help="This action alone.")
-@decimals_option
 @backend_option
 @click.option("--tolerance", metavar="X", type=float, help="The absolute error to prove. Default: the least possible.")
 @model_options

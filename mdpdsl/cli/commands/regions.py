@@ -13,6 +13,7 @@ from mdpdsl.cli.output import prints_result
 @state_option
 @stage_option
 @q_option
+@click.option("--exact", is_flag=True, help="Write out every threshold, even a long root of a polynomial.")
 @click.option("--budget", metavar="SECONDS", type=float, help="How long to work. Default: 30.")
 @click.option("--backend", type=click.Choice(["auto", "exact"]), expose_value=False, help="Regions are always exact.")
 @click.option("--tolerance", metavar="X", type=float, expose_value=False, help="Exact results meet any tolerance.")

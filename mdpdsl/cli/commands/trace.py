@@ -5,7 +5,6 @@ import click
 import mdpdsl
 from mdpdsl.cli.options import (
     Keywords,
-    decimals_option,
     model_options,
     policy_option,
     spec_argument,
@@ -25,7 +24,6 @@ from mdpdsl.cli.output import prints_result
 @sweeps_option
 @click.option("--values", metavar="FILE", type=click.Path(readable=False), help="Begin with an answer file's values.")
 @click.option("--q", is_flag=True, help="Write out the sum that gives each Q.")
-@decimals_option
 @state_option
 @model_options
 @prints_result

@@ -11,6 +11,7 @@ from mdpdsl.core.arrays import Ints, owners
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Model
 from mdpdsl.core.states import States, spell
+from mdpdsl.questions.compass import Compass
 
 MOST_PANELS = 24
 
@@ -49,6 +50,9 @@ class Board:
         items = np.full((len(self.panel), len(self.y), len(self.x)), -1, np.int32)
         items[self.panel.place, self.y.place, self.x.place] = np.arange(len(self.states))
         return items
+
+    def compass(self, model: Model) -> Compass:
+        return Compass(model, self.states, self.x.place + 1j * self.y.place, self.panel.place)
 
     def flipped(self, x: bool, y: bool) -> "Board":
         across, down = replace(self.x, backward=self.x.backward != x), replace(self.y, backward=self.y.backward != y)

@@ -12,7 +12,8 @@ import numpy as np
 from mdpdsl.core.arrays import Bools, Floats, Ints, members, offsets, owners
 from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.states import spell
-from mdpdsl.render.geometry.headings import Compass
+from mdpdsl.questions.compass import Compass
+from mdpdsl.render.notation import notation
 from mdpdsl.solving.valuation import Valuation
 
 _CALL = re.compile(r"(\w+)\((.*)\)")
@@ -125,7 +126,9 @@ def short_numbers(values: Floats, digits: int = 3) -> list[str]:
     """For a cell or a node: all to the same place, which gives the largest this many digits."""
     finite = values[np.isfinite(values)]
     largest = float(np.abs(finite).max(initial=0))
-    if largest >= 1e6 or 0 < largest < 1e-3:
+    if (decimals := notation().decimals) is not None and largest < 1e15:
+        texts = [f"{value:z.{decimals}f}" for value in values.tolist()]
+    elif largest >= 1e6 or 0 < largest < 1e-3:
         texts = [f"{value:.{digits}g}" for value in values.tolist()]
     else:
         most = max(0, digits - 1 - math.floor(math.log10(largest * 0.999999 or 1)))

@@ -16,7 +16,6 @@ from mdpdsl.questions.working.backups import Backup
 from mdpdsl.questions.working.tracing import Trace, trace
 from mdpdsl.render.document import counted
 from mdpdsl.render.escaping import plain_text
-from mdpdsl.render.geometry.headings import Compass
 from mdpdsl.render.geometry.marks import Marks, short_numbers, shows_bias
 from mdpdsl.render.numbers import exact_with_decimal
 from mdpdsl.render.page.window import Window
@@ -164,7 +163,7 @@ class _Writer:
         key = model.first_choice, len(model.process.successor)
         if key not in self._known:
             actions, successors = self._actions(model)
-            self._known[key] = len(self.rules), successors, Compass(model, board) if board else None
+            self._known[key] = len(self.rules), successors, board.compass(model) if board else None
             self.rules.append(actions)
         return self._known[key]
 

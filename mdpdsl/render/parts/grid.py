@@ -1,68 +1,45 @@
-"""States of two integer variables, laid out as rows and columns."""
+"""Values and actions in the cells of a grid."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-import numpy as np
-
-from mdpdsl.core.arrays import Ints
-from mdpdsl.core.states import States
+from mdpdsl.core.model import Model
+from mdpdsl.questions.grid import Grid
 from mdpdsl.render.document import Document, Heading, Inline, Table
+from mdpdsl.render.mathematics import Math, word
 
-_MOST_ROWS, _MOST_COLUMNS = 50, 30
 _MOST_TIES = 4
 _CALL = re.compile(r"(\w+)\((.*)\)")
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    corner: str
-    row_labels: list[str]
-    column_labels: list[str]
-    places: Ints  # [row, column]: a position among the states shown, or -1 where there is no state
+def grid_table(grid: Grid, cells: Sequence[Inline], align: str = "r") -> Table:
+    """With a cell for each state shown."""
+    rows = [
+        [label, *(cells[place] if place >= 0 else "" for place in places)]
+        for label, places in zip(grid.row_labels, grid.places.tolist(), strict=True)
+    ]
+    return Table([grid.corner, *grid.column_labels], rows, "r" + align, is_grid=True)
 
-    @classmethod
-    def fitting(cls, states: States, shown: Ints) -> "Grid | None":
-        """None unless these states are two integers, and fill a fair part of a rectangle that can be read."""
-        variables = states.variables
-        if len(variables) != 2 or len(shown) > _MOST_ROWS * _MOST_COLUMNS or not all(v.is_integer for v in variables):
-            return None
-        names = [variable.name.casefold() for variable in variables]
-        down, across = (1, 0) if names[0] in ("x", "col", "column") else (0, 1)
-        rows, row_of = np.unique(states.codes[down, shown], return_inverse=True)
-        columns, column_of = np.unique(states.codes[across, shown], return_inverse=True)
-        if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS or not 0 < len(rows) * len(columns) <= 4 * len(shown):
-            return None
-        places = np.full((len(rows), len(columns)), -1)
-        places[row_of, column_of] = np.arange(len(shown))
-        if (names[across], names[down]) == ("x", "y"):  # as on a graph, y grows upward
-            rows, places = rows[::-1], places[::-1]
-        return cls(
-            f"{variables[down].name} \\ {variables[across].name}",
-            [str(variables[down].domain[code]) for code in rows.tolist()],
-            [str(variables[across].domain[code]) for code in columns.tolist()],
-            places,
-        )
 
-    def table(self, cells: Sequence[Inline], align: str = "r") -> Table:
-        """With a cell for each state shown."""
-        rows = [
-            [label, *(cells[place] if place >= 0 else "" for place in places)]
-            for label, places in zip(self.row_labels, self.places.tolist(), strict=True)
-        ]
-        return Table([self.corner, *self.column_labels], rows, "r" + align, is_grid=True)
+def action_grid(grid: Grid, model: Model, title: str, actions: list[list[str]]) -> Document:
+    """Where the grid is crowded and all actions share a name, the heading has it and the cells their arguments.
 
-    def of_actions(self, title: str, actions: list[list[str]]) -> Document:
-        """Where the grid is crowded and all actions share a name, the heading has it and the cells their arguments."""
-        table = self.table([tied(names) for names in actions], "l")
-        calls = {name: _CALL.fullmatch(name) for names in actions for name in names if name != "-"}
-        shared = {call and call[1] for call in calls.values()}
-        if sum(table.widths) <= 80 or len(shared) != 1 or None in shared:
-            return [Heading(title), table]
+    Typeset, a move is an arrow, and the heading has the key.
+    """
+    calls = {name: _CALL.fullmatch(name) for names in actions for name in names if name != "-"}
+    shared, short = {call and call[1] for call in calls.values()}, {}
+    if sum(grid_table(grid, list(map(tied, actions))).widths) > 80 and len(shared) == 1 and None not in shared:
         short = {name: f"({call[2]})" if "," in call[2] else call[2] for name, call in calls.items() if call}
-        cells = [tied([short.get(name, name) for name in names]) for names in actions]
-        return [Heading(f"{title}: {shared.pop()}(...)"), self.table(cells, "l")]
+        title = f"{title}: {shared.pop()}(...)"
+    arrows = {name: arrow for name, arrow in grid.arrows(model).items() if name in calls}
+    cells: list[Inline] = []
+    for names in actions:
+        text = tied([short.get(name, name) for name in names])
+        is_drawn = any(name in arrows for name in names)
+        cells.append(_typeset(text, " ".join(arrows.get(name, name) for name in names)) if is_drawn else text)
+    key = [_typeset("", f" ({', '.join(f'{arrow} {name}' for name, arrow in arrows.items())})")] if arrows else []
+    return [Heading((title, *key)), grid_table(grid, cells, "l")]
 
 
 def tied(names: list[str]) -> str:
@@ -70,3 +47,7 @@ def tied(names: list[str]) -> str:
     if len(names) > _MOST_TIES:
         return f"{names[0]} +{len(names) - 1} more"
     return "|".join(names) or "-"
+
+
+def _typeset(plain: str, typeset: str) -> Math:
+    return replace(word(typeset), plain=plain)

@@ -1,6 +1,7 @@
 """A valuation for people: a table, a grid where the states are two integers, or a summary where they are many."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION
+from mdpdsl.core.numbers import Rational
 from mdpdsl.core.states import spell
 from mdpdsl.numerics.rounding import RELATIVE, doubt, noise
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, plain
 from mdpdsl.render.mathematics import math
 from mdpdsl.render.numbers import LONGEST_FRACTION, PLACES, decimal, digits, exact, is_formula, is_fraction
-from mdpdsl.render.parts.grid import Grid
+from mdpdsl.render.parts.grid import action_grid, grid_table
+from mdpdsl.questions.grid import Grid
+from mdpdsl.render.notation import notation
 from mdpdsl.render.parts.records import actions_of, shown_states
 from mdpdsl.solving.valuation import Valuation
 
@@ -35,7 +39,6 @@ class Listing:
     name: str = "V*"  # of the values; "V" for those of a policy, or of a step
     state: int | None = None  # show this one alone
     q: bool = False
-    fractions: bool = True  # False shows exact values as decimals
     places: int = PLACES
     best: str | None = "best"  # what to call the actions with the best Q; None leaves them out
 
@@ -91,7 +94,7 @@ class Listing:
             return [[name, *(decimal(number, reach, self.places) for number, reach in pairs)]]
         numbers = column.exact_at(index).tolist()
         decimals = [exact(x) if is_formula(x) else decimal(x, 0, self.places) for x in numbers]
-        if not self.fractions:
+        if notation().decimals is not None:
             return [[name, *decimals]]
         longest = LONGEST_FRACTION if self.state is None else _DIGITS_OF_ONE_STATE
         fractions: list[Inline] = [name, *(exact(number, longest) for number in numbers)]
@@ -155,20 +158,20 @@ class Listing:
         return np.asarray(self.bound + valuation.bias_bound + rounding + (0 if irrational is None else irrational))
 
     def _grids(self, grid: Grid, shown: Ints) -> Document:
-        valuation, is_rounded = self.valuation, False
+        valuation, is_rounded, wants_exact = self.valuation, False, notation().decimals is None
         blocks: Document = []
         for name, column, bounds in self._quantities(shown):
             numbers = (column.exact_at(shown) if valuation.is_exact else column.floats[shown]).tolist()
             if _has_formula(numbers):
                 return self.table(shown)
-            fits = self.fractions and all(isinstance(x, float) or digits(x) <= _DIGITS_IN_A_GRID for x in numbers)
+            fits = wants_exact and all(isinstance(x, float) or _fits_a_cell(x) for x in numbers)
             places = 2 if self.places == PLACES else self.places
             cells = [
                 exact(number) if valuation.is_exact and fits else decimal(number, bound, places, 4)
                 for number, bound in zip(numbers, bounds.tolist(), strict=True)
             ]
-            is_rounded |= valuation.is_exact and self.fractions and not fits
-            blocks += [Heading(name), grid.table(cells)]
+            is_rounded |= valuation.is_exact and wants_exact and not fits
+            blocks += [Heading(name), grid_table(grid, cells)]
         if valuation.rule is not None:
             blocks += self._action_grid(grid, shown)
         if is_rounded and len(shown) <= _ROWS_BESIDE_A_GRID:
@@ -176,16 +179,17 @@ class Listing:
         return [*blocks, Text("The grid is rounded. --state S, JSON and CSV give fractions.")] if is_rounded else blocks
 
     def _action_grid(self, grid: Grid, shown: Ints) -> Document:
+        of_actions = partial(action_grid, grid, self.valuation.model)
         played = [plain(self._played(state)) for state in shown.tolist()]
         best = [self._best(state) for state in shown.tolist()] if self.best else []
         if self.best != "best":
             is_uniform = set(played) - {"-"} == {"uniform"}
-            blocks = [] if is_uniform else grid.of_actions("Actions", [[name] for name in played])
-            return blocks + (grid.of_actions(f"{self.best.capitalize()} actions", best) if self.best else [])
+            blocks = [] if is_uniform else of_actions("Actions", [[name] for name in played])
+            return blocks + (of_actions(f"{self.best.capitalize()} actions", best) if self.best else [])
         # An action that ties may make no progress, so the one that is played leads.
         cells = [[name, *(tie for tie in ties if tie != name)] for name, ties in zip(played, best, strict=True)]
         has_ties = any(len(names) > 1 for names in cells)
-        return grid.of_actions("Best actions" + " (the first is played)" * has_ties, cells)
+        return of_actions("Best actions" + " (the first is played)" * has_ties, cells)
 
     def _summary(self, shown: Ints) -> Document:
         valuation, model = self.valuation, self.valuation.model
@@ -206,6 +210,10 @@ class Listing:
 
 def _table(names: list[list[Inline]], numbers: list[list[Inline]], actions: list[list[Inline]]) -> Table:
     return Table.of_columns([*names, *numbers, *actions], "l" * len(names) + "r" * len(numbers) + "l")
+
+
+def _fits_a_cell(number: Rational) -> bool:
+    return digits(number) <= _DIGITS_IN_A_GRID or (not is_fraction(number) and len(exact(number).plain) <= 8)
 
 
 def _has_formula(numbers: list[Any]) -> bool:

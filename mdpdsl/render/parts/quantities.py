@@ -14,7 +14,7 @@ from mdpdsl.questions.working.backups import finite_part
 from mdpdsl.render.document import Document, Inline, Table, Text
 from mdpdsl.render.formats import Sheet, as_records
 from mdpdsl.render.json_text import Records, json_text
-from mdpdsl.render.numbers import decimal
+from mdpdsl.render.numbers import decimal, is_fraction
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
 from mdpdsl.render.parts.listing import MOST_ROWS
 from mdpdsl.render.parts.records import exact_key, labels, number_cells, opening
@@ -66,7 +66,7 @@ def number_columns(name: str, column: Column, is_exact: bool) -> list[list[Inlin
     """For a table: fractions and beside them decimals, or decimals alone."""
     style = Style(is_exact)
     columns: list[list[Inline]] = [[name, *style.numbers(column)]]
-    if is_exact and any(style.is_fraction(x) and x.denominator != 1 for x in column.exact):
+    if is_exact and any(style.is_fraction(x) and is_fraction(x) for x in column.exact):
         columns.append(["decimal", *map(decimal, column.exact)])
     return columns
 

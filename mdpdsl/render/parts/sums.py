@@ -2,58 +2,70 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mdpdsl.core.arrays import Ints
-from mdpdsl.core.columns import Column
+from mdpdsl.core.columns import Column, repeated
 from mdpdsl.core.model import Model
-from mdpdsl.core.numbers import Rational
+from mdpdsl.core.numbers import Number, Rational
 from mdpdsl.core.process import END, Outcomes
 from mdpdsl.questions.working.backups import Backup, finite_part
 from mdpdsl.render.mathematics import Math, joined, math, word
-from mdpdsl.render.numbers import PLACES, decimal, digits, exact, exact_with_decimal
+from mdpdsl.render.numbers import PLACES, decimal, digits, exact, exact_with_decimal, rounded
+from mdpdsl.render.notation import notation
 
 _MOST_TERMS = 12
 
 
 @dataclass(frozen=True)
 class Style:
-    """Short fractions and otherwise decimals; or decimals throughout."""
+    """Short fractions and otherwise decimals; or under `--decimals`, decimals throughout."""
 
     is_exact: bool = True
-    decimals: int | None = None
     longest: int = 30  # digits in a fraction that still reads well among others
 
-    def number(self, number: Any, bound: float = 0.0) -> Math:
-        if self.is_fraction(number) and not bound:
-            return exact(number)
-        if self.decimals is None:
-            return decimal(number, bound)
-        return decimal(number, bound, self.decimals, significant=-(10**9))
+    def number(self, number: Number, bound: float = 0.0) -> Math:
+        return exact(number) if self.is_fraction(number) and not bound else decimal(number, bound)
 
     def numbers(self, column: Column, bound: float = 0.0) -> list[Math]:
-        """Of a short column, whose entries are within the bound and their own radius of the truth."""
-        finite = finite_part(column)
-        if self.is_exact or (not bound and finite.radius is None):
-            return [self.number(number) for number in column.exact]
-        return list(map(self.number, column.floats.tolist(), (finite.error() + bound).tolist()))
+        """Results, in a short column whose entries are within the bound and their own radius of the truth."""
+        return [self.number(*entry) for entry in self._entries(column, bound)]
+
+    def operands(self, column: Column, bound: float = 0.0) -> list[Math]:
+        """Results that go into a sum. Under `--decimals` they keep two more places, so that the sum adds up."""
+        if (decimals := notation().decimals) is None:
+            return self.numbers(column, bound)
+        return [rounded(*entry, decimals + 2, 2) for entry in self._entries(column, bound)]
+
+    def given(self, column: Column) -> list[Math]:
+        """The model's own numbers, which `--decimals` never rounds."""
+        return [
+            exact(x) if self.is_exact and digits(x) <= self.longest else rounded(x, reach)
+            for x, reach in self._entries(column, 0.0)
+        ]
 
     def result(self, column: Column, bound: float = 0.0) -> Math:
         """` = 7/2 = 3.5` or ` ~= 0.123457`, for a column of one number."""
         number = column.exact[0] if self.is_exact else column.floats[0]
         if self.is_fraction(number):
             return math(" = ", exact_with_decimal(number))
-        places = PLACES if self.decimals is None else self.decimals
+        places = PLACES if (asked := notation().decimals) is None else asked
         if isinstance(number, float):
-            is_whole_story = not np.isfinite(number)
+            is_unrounded = not np.isfinite(number)
         else:
-            is_whole_story = abs(number) < 10**15 and (number * 10**places).denominator == 1
-        return math(" = " if is_whole_story else " ~= ", self.numbers(column, bound)[0])
+            is_unrounded = abs(number) < 10**15 and (number * 10**places).denominator == 1
+        return math(" = " if is_unrounded else " ~= ", self.numbers(column, bound)[0])
 
-    def is_fraction(self, number: Any) -> bool:
-        return self.is_exact and self.decimals is None and type(number) is Rational and digits(number) <= self.longest
+    def is_fraction(self, number: Number) -> bool:
+        is_short = type(number) is Rational and digits(number) <= self.longest
+        return self.is_exact and notation().decimals is None and is_short
+
+    def _entries(self, column: Column, bound: float) -> list[tuple[Number, float]]:
+        finite = finite_part(column)
+        if self.is_exact or (not bound and finite.radius is None):
+            return [(number, 0.0) for number in column.exact]
+        return list(zip(column.floats.tolist(), (finite.error() + bound).tolist(), strict=True))
 
 
 def applied(name: str | Math, model: Model, state: int, action: str | None = None) -> Math:
@@ -86,13 +98,13 @@ def q_sum(backup: Backup, choice: int, outcomes: Outcomes, style: Style) -> Math
     valuation, chosen = backup.valuation, np.array([choice])
     model = valuation.model
     state, shown = int(model.process.state_of[choice]), slice(0, _MOST_TERMS)
-    successors, discount = outcomes.successor[shown], style.number(model.discount)
+    successors, discount = outcomes.successor[shown], style.given(repeated(model.discount, 1))[0]
     terms = []
     for successor, chance, reward, value in zip(
         successors,
-        style.numbers(outcomes.probability.take(shown)),
-        style.numbers(model.signed(outcomes.reward.take(shown))),
-        style.numbers(backup.read(state, np.maximum(successors, 0)), backup.bound),
+        style.given(outcomes.probability.take(shown)),
+        style.given(model.signed(outcomes.reward.take(shown))),
+        style.operands(backup.read(state, np.maximum(successors, 0)), backup.bound),
         strict=True,
     ):
         worth = reward if successor == END else math("[", total([reward, product(discount, value)]), "]")
@@ -101,7 +113,7 @@ def q_sum(backup: Backup, choice: int, outcomes: Outcomes, style: Style) -> Math
     if len(terms) == 1 and successors[0] != END:
         terms = [total([reward, product(discount, value)])]
     if valuation.bias is not None:
-        terms += style.numbers(-valuation.value.take(np.array([state])), backup.bound)
+        terms += style.operands(-valuation.value.take(np.array([state])), backup.bound)
     return math(total(terms), style.result(valuation.q.take(chosen), backup.q_bound(chosen)))
 
 
@@ -117,7 +129,7 @@ def value_sum(backup: Backup, state: int, style: Style, is_optimal: bool, bound:
     )
     if model.terminal[state] or not 1 < len(choices) <= _MOST_TERMS:
         return result
-    qs = style.numbers(valuation.q.take(choices), backup.q_bound(choices))
+    qs = style.operands(valuation.q.take(choices), backup.q_bound(choices))
     if is_optimal:
         return math(" = min(" if model.minimize else " = max(", joined(", ", qs), ")", result)
-    return math(" = ", total(map(product, style.numbers(rule.weight.take(items)), qs)), result)
+    return math(" = ", total(map(product, style.given(rule.weight.take(items)), qs)), result)

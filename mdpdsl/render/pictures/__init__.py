@@ -8,6 +8,7 @@ from typing import Any
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath
+from mdpdsl.render.notation import notation_of
 
 _DRAWN = ("solution", "model", "check", "regions", "sweep", "simulation")
 _FORMATS = ("png", "svg", "pdf")
@@ -25,7 +26,8 @@ def plot(result: Result, **options: Any) -> Any:
     if "options" not in known and (unknown := [name for name in options if name not in known]):
         advice = f"its options are {', '.join(known)}" if known else "it has no options"
         raise SpecError(Diagnostic(f"the picture of a {result.view} has no option {unknown[0]}", help=advice))
-    return with_fonts(draw(result, **options))
+    with notation_of(result):
+        return with_fonts(draw(result, **options))
 
 
 def picture_format(path: FilePath) -> str | None:

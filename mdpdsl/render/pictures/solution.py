@@ -19,7 +19,6 @@ from mdpdsl.render.geometry.board import (
     suits_a_board,
     varying,
 )
-from mdpdsl.render.geometry.headings import Compass
 from mdpdsl.render.geometry.marks import Marks, short_label, shows_bias
 from mdpdsl.render.numbers import decimal, upper_bound
 from mdpdsl.render.parts.records import shown_states
@@ -69,7 +68,7 @@ def draw(
         board, marks = _by_stage(solution, shown, x, y)
     else:
         board = (not (x or y) and folded(valuation.model, shown)) or board_of(states, shown, x, y)
-        marks = Marks.of(valuation, board.states, ties, Compass(valuation.model, board))
+        marks = Marks.of(valuation, board.states, ties, board.compass(valuation.model))
     start = solution.model.start if kind == "map" and solution.stage == 0 else None
     starts = np.flatnonzero(np.isin(board.states, start.states if start else []))
     return heatmap(board.flipped(flip_x, flip_y), marks, heading, quantity, starts)
@@ -126,7 +125,7 @@ def _by_stage(solution: Solution, shown: Ints, x: str | None, y: str | None) -> 
     marks = Marks.joined(
         [
             Marks.of(
-                solution.at(t), shown[here], not solution.evaluated, Compass(model.at(t), board) if board else None
+                solution.at(t), shown[here], not solution.evaluated, board.compass(model.at(t)) if board else None
             )
             for t, here in zip(stages, known, strict=True)
         ]

@@ -5,7 +5,7 @@ from typing import Any
 from mdpdsl.questions.difference import Difference, Differences
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet, as_records
-from mdpdsl.render.numbers import decimal, exact
+from mdpdsl.render.numbers import exact, rounded
 
 _COLUMNS = ["stage", "state", "action", "next_state", "what", "first", "second"]
 
@@ -45,4 +45,4 @@ def _row(difference: Difference) -> list[Any]:
 def _cell(content: Any) -> Inline:
     if content is None or isinstance(content, str | int):
         return "" if content is None else str(content)
-    return decimal(content, significant=16) if isinstance(content, float) else exact(content, 120)
+    return rounded(content, significant=16) if isinstance(content, float) else exact(content, 120)

@@ -11,7 +11,7 @@ from mdpdsl.questions.working.equations import BellmanEquations, Program, Row, T
 from mdpdsl.render.document import Document, Equations, Heading, Text
 from mdpdsl.render.formats import Sheet, as_records
 from mdpdsl.render.mathematics import Math, joined, math, subscript, word
-from mdpdsl.render.numbers import decimal, exact
+from mdpdsl.render.numbers import exact, rounded
 from mdpdsl.render.parts.sums import applied, product, total
 from mdpdsl.render.views.model import title
 
@@ -33,8 +33,8 @@ def sheet(system: BellmanEquations) -> Sheet:
 
 
 def bellman_lines(system: BellmanEquations) -> list[Math]:
-    notation, groups = _Notation(system), groupby(system.rows, lambda row: (row.stage, row.state))
-    return [line for _, rows in groups for line in notation.equations(list(rows))]
+    writer, groups = _Writer(system), groupby(system.rows, lambda row: (row.stage, row.state))
+    return [line for _, rows in groups for line in writer.equations(list(rows))]
 
 
 def _parts(system: BellmanEquations) -> dict[str, list[Math]]:
@@ -43,12 +43,12 @@ def _parts(system: BellmanEquations) -> dict[str, list[Math]]:
         return {
             f"The equations of policy {policy.name}" if policy else "The optimality equations": bellman_lines(system)
         }
-    notation, aims = _Notation(system), ["minimize", "maximize"]
+    writer, aims = _Writer(system), ["minimize", "maximize"]
     dual = system.program.dual
     signs = math(joined(", ", sorted({unknown.name for unknown in dual.objective})), " >= 0")
     return {
-        "The linear program": notation.program(system.program, aims[minimize], " <= " if minimize else " >= "),
-        "Its dual": [*notation.program(dual, aims[not minimize], " = "), signs],
+        "The linear program": writer.program(system.program, aims[minimize], " <= " if minimize else " >= "),
+        "Its dual": [*writer.program(dual, aims[not minimize], " = "), signs],
     }
 
 
@@ -72,7 +72,7 @@ def _remarks(system: BellmanEquations) -> Iterator[str]:
         yield "The model is approximate, so its numbers are rounded."
 
 
-class _Notation:
+class _Writer:
     def __init__(self, system: BellmanEquations) -> None:
         self.system = system
         self._unknown, self._number = cache(self._write_unknown), cache(self._write_number)
@@ -131,4 +131,4 @@ class _Notation:
         return name if unknown.state is None else applied(name, model, unknown.state, unknown.action)
 
     def _write_number(self, number: Rational) -> Math:
-        return decimal(number) if self.system.task.approximation else exact(number, longest=10**4)
+        return rounded(number) if self.system.task.approximation else exact(number, longest=10**4)

@@ -77,11 +77,11 @@ def sheet(explanation: Explanation) -> Sheet:
 
 
 def _style(explanation: Explanation) -> Style:
-    return Style(not explanation.model.approximation, explanation.decimals)
+    return Style(not explanation.model.approximation)
 
 
 def _value_style(explanation: Explanation) -> Style:
-    return Style(bool(explanation.solution and explanation.solution.is_exact), explanation.decimals)
+    return Style(bool(explanation.solution and explanation.solution.is_exact))
 
 
 def _record(explanation: Explanation, column: Column, index: Ints, key: str = "value") -> dict[str, Any]:
@@ -123,7 +123,7 @@ def _action(explanation: Explanation, choice: int, most: int) -> Document:
     successors, own, values = _columns(explanation, choice)
     shown = successors[:most].tolist()
     columns: list[list[Inline]] = [["next state", *("(stop)" if s == END else model.states.label(s) for s in shown)]]
-    columns += [[name, *style.numbers(column.take(slice(most)))] for name, column in own.items()]
+    columns += [[name, *style.given(column.take(slice(most)))] for name, column in own.items()]
     for key, column in values.items():
         assert backup is not None
         name = _name(explanation, "V", explanation.stage + 1) if key == "next_value" else key.removeprefix("next_")

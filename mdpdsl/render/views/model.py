@@ -1,6 +1,7 @@
 """A model: its size and criterion, and its outcomes. The forms for people stop after the first few."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,22 +13,24 @@ from mdpdsl.core.process import END
 from mdpdsl.core.states import Variable, spell
 from mdpdsl.render.document import Document, Heading, Table, Text, counted
 from mdpdsl.render.formats import Sheet, as_records
-from mdpdsl.render.mathematics import Math
-from mdpdsl.render.numbers import decimal, exact, exact_text
+from mdpdsl.render.mathematics import Math, math, word
+from mdpdsl.render.notation import notation
+from mdpdsl.render.numbers import exact, exact_text
 
 _MOST_ROWS = 40
+_DISCOUNT = replace(word("discount "), latex=r"\gamma = ")
 _HEADER = ["state", "action", "next_state", "probability", "reward"]
 
 
 def title(model: Model) -> Heading:
     """`racing.mdp: 3 states, discount 1/2`, to head any result about the model."""
-    parts: list[str | Math] = [f"{model.name}: {counted(len(model.states), 'state')}"]
+    parts: list[str | Math] = [f"{notation().title or model.name}: {counted(len(model.states), 'state')}"]
     if model.criterion.average:
         parts.append(f", average {'cost' if model.minimize else 'reward'}")
     if model.horizon is not None:
         parts.append(f", horizon {model.horizon}")
     if not model.criterion.average and (model.horizon is None or model.discount != 1):
-        parts += [", discount ", exact(model.discount)]
+        parts += [", ", math(_DISCOUNT, exact(model.discount))]
     if model.minimize and not model.criterion.average:
         parts.append(", minimizing cost")
     return Heading(tuple(parts))
@@ -102,7 +105,7 @@ def _outcomes(model: Model, choices: Ints, most: int | None = None) -> Iterator[
 
 
 def _cell(number: Any) -> Math:
-    return decimal(number) if isinstance(number, float) else exact(number)
+    return exact(number)
 
 
 def _declaration(variable: Variable) -> str:

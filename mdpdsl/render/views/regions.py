@@ -25,7 +25,7 @@ def document(regions: Regions) -> Document:
     blocks: Document = [title(regions.model), Text((f"{counted(len(regions), 'region')} for ", span, f"{stage}."))]
     if len(regions) > 1:
         rows: list[list[Inline]] = [
-            [decimal(left.high.value), what_changes(left, right), formula(left.high.exact)]
+            [decimal(left.high.value), what_changes(left, right), _exactly(left.high, regions.is_in_full)]
             for left, right in pairwise(regions)
         ]
         blocks.append(Table([symbol, "what changes", "exactly"], rows, "rl"))
@@ -63,13 +63,16 @@ def _ends(piece: Region) -> dict[str, Any]:
     )
 
 
-def _short(end: End) -> Math:
+def _exactly(end: End, is_in_full: bool) -> Inline:
     exact = formula(end.exact)
-    return (
-        exact
-        if len(exact.plain) <= (_LONGEST_END if not end.exact.is_Rational else _LONGEST_END // 2)
-        else math(decimal(end.value), "...")
-    )
+    if is_in_full or end.exact.is_Rational or (len(exact.plain) <= 2 * _LONGEST_END and "CRootOf" not in exact.plain):
+        return exact
+    return "irrational; --exact gives it"
+
+
+def _short(end: End) -> Math:
+    exact, longest = formula(end.exact), _LONGEST_END // 2 if end.exact.is_Rational else _LONGEST_END
+    return exact if len(exact.plain) <= longest else math(decimal(end.value), "...")
 
 
 def what_changes(left: Region, right: Region) -> str:

@@ -9,7 +9,7 @@ from mdpdsl.questions.experiments.simulation import Simulation
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math
-from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal, upper_bound
+from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal, rounded, upper_bound
 from mdpdsl.render.parts.cells import Cells, Columns
 from mdpdsl.render.views.model import title
 
@@ -90,7 +90,7 @@ def _rounded(number: float, places: int | None) -> Math:
 
 def _tidy(number: float) -> Math:
     """Without the noise of adding floats, so that 0.8 is not 0.800000."""
-    return decimal(rational(f"{number:.12g}") if math.isfinite(number) else float(number))
+    return rounded(rational(f"{number:.12g}") if math.isfinite(number) else float(number))
 
 
 def _steps(simulation: Simulation, episode: int) -> Iterator[tuple[Any, ...]]:

@@ -7,6 +7,7 @@ from mdpdsl.questions.experiments.sweeping import Choice, Point, Sweep
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import math
+from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import decimal, digits, exact, exact_text, is_fraction
 
 _LONGEST_FRACTION = 24
@@ -26,7 +27,7 @@ def document(sweep: Sweep) -> Document:
     ]
     header: list[Inline] = [*sweep.over, math(quantity(sweep)), *extras]
     align = "r" * (len(sweep.over) + 1 + ("exactly" in extras)) + "l"
-    blocks: Document = [Heading(f"{sweep.name}: {subject(sweep)}"), Table(header, rows, align)]
+    blocks: Document = [Heading(f"{notation().title or sweep.name}: {subject(sweep)}"), Table(header, rows, align)]
     failed = sum(point.error is not None for point in sweep.points)
     return [*blocks, Text(f"{failed:,} of {counted(len(sweep.points), 'point')} failed.")] if failed else blocks
 
@@ -79,7 +80,7 @@ def _decimal(point: Point) -> Inline:
 
 
 def _is_short_fraction(point: Point) -> bool:
-    return is_fraction(point.number) and digits(point.number) <= _LONGEST_FRACTION
+    return notation().decimals is None and is_fraction(point.number) and digits(point.number) <= _LONGEST_FRACTION
 
 
 def _listed(point: Point) -> str:

@@ -16,9 +16,11 @@ from mdpdsl.questions.working.tracing import Gap, Trace
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted, plain
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math, math, subscript
-from mdpdsl.render.numbers import PLACES, decimal, exact_text, upper_bound
+from mdpdsl.render.numbers import exact_text, rounded, upper_bound
 from mdpdsl.render.parts.cells import Cells, Columns
-from mdpdsl.render.parts.grid import Grid, tied
+from mdpdsl.render.parts.grid import tied
+from mdpdsl.questions.grid import Grid
+from mdpdsl.render.notation import notation
 from mdpdsl.render.parts.listing import MOST_ROWS, Listing
 from mdpdsl.render.parts.records import actions_of, shown_states, state_records, state_sheet
 from mdpdsl.render.parts.sums import Style, applied, q_sum, value_sum
@@ -91,7 +93,7 @@ def _states(trace: Trace) -> Ints:
 
 
 def _style(trace: Trace, k: int) -> Style:
-    return Style(trace.steps[k].is_exact, trace.decimals, longest=14)
+    return Style(trace.steps[k].is_exact, longest=14)
 
 
 def _indexed(name: str, trace: Trace, k: int) -> Math:
@@ -143,7 +145,8 @@ def _tables(trace: Trace, shown: list[int], states: Ints) -> Document:
         labels.append("span" if trace.grows else "change")
         values = [[*row, _gap(trace, k, trace.change(k)) if k else ""] for k, row in zip(shown, values, strict=True)]
     blocks: Document = [Heading("Values"), table(shown, labels, values, "r")]
-    if trace.decimals is None and trace.steps[0].is_exact and any("." in plain(x) for row in values for x in row):
+    numbers = (number for k in shown if trace.steps[k].is_exact for number in trace.steps[k].values.exact_at(states))
+    if notation().decimals is None and not all(map(_style(trace, 0).is_fraction, numbers)):
         blocks.append(Text("Long fractions are rounded here. JSON and CSV have them in full."))
     deciding = states if has_stages else states[~model.terminal[states]]
     if trace.evaluates or len(shown) == 1 or model.process.n_choices == model.process.n_states or not len(deciding):
@@ -175,8 +178,8 @@ def _actions(trace: Trace, k: int, states: Ints) -> list[Inline]:
 
 
 def _gap(trace: Trace, k: int, gap: Gap) -> Math:
-    if trace.decimals is not None:  # a small change should not look like none
-        return decimal(gap.size, gap.bound, trace.decimals, significant=2)
+    if (decimals := notation().decimals) is not None:  # a small change should not look like none
+        return rounded(gap.size, gap.bound, decimals, significant=2)
     return _style(trace, k).number(gap.size, gap.bound)
 
 
@@ -188,8 +191,6 @@ def _step(trace: Trace, k: int) -> Document:
         step.bound,
         "V",
         trace.shown_state,
-        fractions=trace.decimals is None,
-        places=PLACES if trace.decimals is None else trace.decimals,
         best="greedy" if improves or trace.evaluates else "best",
     )
     blocks: Document = [Heading(f"Step {k}" + ("" if step.stage is None else f": stage {step.stage}"))]
@@ -253,9 +254,9 @@ def _switches(trace: Trace, k: int) -> Document:
     columns = [
         list(map(model.states.label, states.tolist())),
         ["a mixture" if choice == NO_ACTION else model.action_name(choice) or "" for choice in old.tolist()],
-        style.numbers(current.take(states), step.backup.bound),
+        style.operands(current.take(states), step.backup.bound),
         [model.action_name(choice) or "" for choice in new.tolist()],
-        style.numbers(valuation.q.take(new), step.backup.q_bound(new)),
+        style.operands(valuation.q.take(new), step.backup.q_bound(new)),
     ]
     table = Table(["state", "from", math("Q"), "to", math("Q")], list(zip(*columns, strict=True)), "llrlr")
     is_multichain = valuation.bias is not None and float(np.ptp(valuation.value.floats)) > 2 * step.bound
@@ -272,7 +273,7 @@ def _verdict(trace: Trace) -> Document:
         return [Text(("It cannot be compared with ", truth, f", since {trace.no_distance}."))]
     if distance is None:
         return []
-    size = decimal(distance.size, distance.bound)
+    size = rounded(distance.size, distance.bound)
     is_there = to_float(distance.size) <= distance.bound if distance.bound else distance.size == 0
     if trace.backend == "pi" and trace.steps[last].next_policy is None:
         if is_there:
@@ -286,7 +287,7 @@ def _verdict(trace: Trace) -> Document:
     if last and trace.theta is not None:
         change = trace.change(last)
         name = "the span of the changes" if trace.grows else "the largest change"
-        parts += [f", where {name} is ", decimal(change.size, change.bound), " and theta is ", decimal(trace.theta)]
+        parts += [f", where {name} is ", rounded(change.size, change.bound), " and theta is ", rounded(trace.theta)]
     subject = "The last changes" if trace.grows else "The values"
     if distance.size == 0 and not distance.bound:
         return [Text((*parts, f". {subject} equal ", truth, "."))]

@@ -6,7 +6,6 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools, Floats, Ints, group_sums, members, owners
 from mdpdsl.core.model import NO_ACTION, Model
-from mdpdsl.render.geometry.board import Board
 
 _MOST_MOVES = 16
 _SAMPLE = 5000  # states, from which an action's usual effect is learned
@@ -16,7 +15,7 @@ _LEAST_ANGLE = np.radians(25)  # between two moves
 
 
 @dataclass(frozen=True, eq=False)
-class _Steps:
+class _Displacements:
     """The outcomes of some choices, as displacements x + iy. It is nan off the board, or if only the panel changes."""
 
     start: Ints
@@ -45,7 +44,7 @@ class _Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class _Move:
+class _UsualMove:
     """What an action does where nothing is in its way."""
 
     drift: complex
@@ -56,15 +55,20 @@ class _Move:
 class Compass:
     """The actions that are moves: they take short steps, and each in a direction of its own."""
 
-    def __init__(self, model: Model, board: Board) -> None:
+    def __init__(self, model: Model, states: Ints, position: np.ndarray, panel: Ints | int = 0) -> None:
+        """Each of the states is at a position x + iy, in one of the board's panels."""
         self._model = model
         self._position, self._panel = np.full(len(model.states), np.nan, complex), np.full(len(model.states), -1)
-        self._position[board.states] = board.x.place + 1j * board.y.place
-        self._panel[board.states] = board.panel.place
-        self._moves = self._find_moves(board.states)
+        self._position[states], self._panel[states] = position, panel
+        self._moves = self._find_moves(states)
 
     def __bool__(self) -> bool:
         return bool(self._moves)
+
+    @property
+    def usual_steps(self) -> dict[int, complex]:
+        """Of each move, by its position in `action_names`."""
+        return {action: move.drift for action, move in self._moves.items()}
 
     def headings(self, choices: Ints) -> np.ndarray:
         """The displacement of each choice, as x + iy; nan for one that is no move.
@@ -79,16 +83,16 @@ class Compass:
             headings = np.where(actions == action, np.where(is_blocked, move.drift, drift), headings)
         return np.where((headings == 0) & (stay == 0), np.nan, headings)
 
-    def _steps(self, choices: Ints) -> _Steps:
+    def _steps(self, choices: Ints) -> _Displacements:
         process = self._model.process
         outcomes, start = members(process.outcome_start, choices)
         source, target = process.state_of[choices][owners(start)], process.successor[outcomes]
         step, is_elsewhere = self._position[target] - self._position[source], self._panel[source] != self._panel[target]
         step[is_elsewhere & (step == 0)] = np.nan
         leaves = process.ends[choices] | (group_sums(is_elsewhere.astype(int), start) > 0)
-        return _Steps(start, step, process.probability.take(outcomes).floats, leaves)
+        return _Displacements(start, step, process.probability.take(outcomes).floats, leaves)
 
-    def _find_moves(self, states: Ints) -> dict[int, _Move]:
+    def _find_moves(self, states: Ints) -> dict[int, _UsualMove]:
         sample = states if len(states) <= _SAMPLE else np.random.default_rng(0).choice(states, _SAMPLE, replace=False)
         choices, _ = members(self._model.process.choice_start, sample)
         actions = self._model.action[choices]
@@ -99,7 +103,7 @@ class Compass:
         directions = np.count_nonzero(np.diff(angles, append=angles[:1] + 2 * np.pi) >= _LEAST_ANGLE)
         return moves if directions >= max(2, len(moves) * 3 / 4) and 2 * len(moves) >= len(codes) else {}
 
-    def _usual(self, choices: Ints) -> _Move | None:
+    def _usual(self, choices: Ints) -> _UsualMove | None:
         """The commonest effect where the action is least hindered, if that is a move."""
         steps = self._steps(choices)
         drift, stay = steps.drift, steps.stay
@@ -116,4 +120,4 @@ class Compass:
         longest = np.nan_to_num(np.maximum(np.abs(own.real), np.abs(own.imag))).max(initial=0)
         taken = np.unique(steps.step[(drift == drift[row])[owners(steps.start)]])
         is_move = longest <= _LONGEST_STEP and abs(drift[row]) >= _LEAST_DRIFT
-        return _Move(drift[row], steps.lost[row], taken) if is_move else None
+        return _UsualMove(drift[row], steps.lost[row], taken) if is_move else None
