@@ -3,6 +3,7 @@
 import io
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,14 @@ import click
 from mdpdsl import __version__
 from mdpdsl.cli import commands
 from mdpdsl.cli.output import INTERRUPTED, REFUSED, complain
+
+_GROUPS = {
+    "Solve": ["solve", "evaluate", "check", "pareto"],
+    "Show the work": ["explain", "trace", "equations", "chain", "occupancy", "learn"],
+    "Teach": ["show", "grade", "diff"],
+    "Explore": ["regions", "sweep", "simulate", "report"],
+    "Files and editors": ["examples", "convert", "lsp"],
+}
 
 
 class Commands(click.Group):
@@ -28,8 +37,15 @@ class Commands(click.Group):
             nearest = "".join(f" Did you mean {name}?" for name in get_close_matches(cmd_name, names, n=1))
             ctx.fail(f"No such command {cmd_name!r}.{nearest}")
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        command.short_help = (command.help or "").partition("\n")[0]  # click would cut it short
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """By group, each with the first sentence of its help."""
+        names = self.list_commands(ctx)
+        for title, group in _GROUPS.items():
+            helps = {name: self.get_command(ctx, name).help or "" for name in group if name in names}
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:9}", re.split(r"(?<=\.)\s", text)[0]) for name, text in helps.items()])
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

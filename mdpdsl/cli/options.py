@@ -87,7 +87,9 @@ q_option = click.option("--q", is_flag=True, help="Show Q for every action.")
 # `presentation` is for `result.presented(**presentation)`.
 presentation_options = bundle(
     "presentation",
-    decimals=click.option("--decimals", metavar="N", type=int, help="Round results to N places, but not in JSON or CSV."),
+    decimals=click.option(
+        "--decimals", metavar="N", type=int, help="Round results to N places, except in JSON and CSV."
+    ),
     title=click.option("--title", metavar="TEXT", help="Head the result with this, and not with the spec's path."),
 )
 

@@ -21,7 +21,7 @@ _UNWRITABLE = (".jpg", ".jpeg", ".xls", ".xlsx", ".docx", ".npz")
 
 
 def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
-    """Give `--format`, `-o`, `--decimals` and `--title` to a command that returns a `Result`, or text, and print what it returns.
+    """Print the `Result`, or text, that a command returns, as `--format`, `-o`, `--decimals` and `--title` say.
 
     A result may have `ok`, which sets the exit status; `shortfall`, a message for standard error; `refusals`, the
     errors of inputs that it passed over, which make the status 2; and `inputs`, files that it read besides the

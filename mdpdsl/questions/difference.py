@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mdpdsl.core.model import Model, Start
 from mdpdsl.core.numbers import ZERO, Number, rational
 from mdpdsl.core.result import Result
 from mdpdsl.core.states import States, Value, Variable, spell
+from mdpdsl.formats.loading import Loading
 from mdpdsl.formats.registry import LANGUAGE, by_name
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.matching import ABSENT, action_codes, find_choices, find_states, positions, states_with
@@ -52,7 +53,15 @@ class Differences(Result):
         return self.ok
 
 
-def diff(first: ModelLike, second: ModelLike, tolerance: float = 0.0, **loading: Any) -> Differences:
+def diff(
+    first: ModelLike,
+    second: ModelLike,
+    tolerance: float = 0.0,
+    *,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Differences:
     """Compare criteria, states, starts, actions, probabilities, expected rewards, and terminal and final values.
 
     Probabilities, rewards and values that are within `tolerance` of each other are equal.
@@ -70,13 +79,14 @@ def diff(first: ModelLike, second: ModelLike, tolerance: float = 0.0, **loading:
             for state in [group.state[k]]
         )
         listed += [groups[rank].describe(k) for _, rank, k in ranked[: MOST_LISTED - len(listed)]]
-    return Differences(a, b, count, listed, tolerance)
+    return Differences(a, b, count, listed, tolerance).presented(decimals=decimals, title=title)
 
 
-def _loaded(mdp: ModelLike, other: ModelLike, loading: dict[str, Any]) -> Model:
+def _loaded(mdp: ModelLike, other: ModelLike, loading: Loading) -> Model:
     """Between a spec and a table, the constants are meant for the one and the terminal states for the other."""
     own, theirs = map(_options, (mdp, other))
-    return as_model(mdp, **{name: value for name, value in loading.items() if name not in theirs - own})
+    kept = {name: value for name, value in loading.items() if name not in theirs - own}
+    return as_model(mdp, **cast(Loading, kept))
 
 
 def _options(mdp: ModelLike) -> set[str]:

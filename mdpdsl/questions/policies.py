@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from inspect import signature
 from itertools import chain
@@ -11,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.arrays import offsets
-from mdpdsl.core.columns import exact_column
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Model, squeezed
-from mdpdsl.core.numbers import ONE, ZERO, Rational, rational
+from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.questions.arguments import by_state
-from mdpdsl.solving.solution import Solution
+from mdpdsl.questions.plays import choice_weights, weighted_rule
+from mdpdsl.solving.optimum import optimise
+from mdpdsl.solving.settings import Settings
+from mdpdsl.solving.solution import Solution, ToleranceWarning
 
-_ROUNDING = Rational(1, 10**6)  # what single-precision probabilities may miss 1 by
 _BETWEEN_PAIRS = re.compile(r",(?![^(]*\))")  # a comma outside brackets
 
 
@@ -49,9 +50,11 @@ def _named(model: Model, name: str | os.PathLike[str], tolerance: float) -> Poli
     if name == "uniform":
         return Policy("uniform", [Rule.uniform(model.at(stage).process) for stage in _stages(model)])
     if name == "optimal":
-        from mdpdsl.questions.values import solve
-
-        optimum: Solution = solve(model, tolerance=tolerance)
+        optimum = optimise(model, Settings(tolerance=tolerance))
+        if optimum.interrupted:
+            raise KeyboardInterrupt
+        if optimum.shortfall:
+            warnings.warn(optimum.shortfall, ToleranceWarning, stacklevel=4)
         return optimum.policy
     if isinstance(name, str) and not os.path.isfile(name) and (spelt_out := _spelt_out(model, name)):
         return replace(spelt_out, name=name)
@@ -127,52 +130,3 @@ def _tabulated(model: Model, play: Callable[[int, int], Any], by_stage: bool = F
         return weighted_rule(plays)
 
     return Policy("given", [rule(stage) for stage in _stages(model, by_stage)])
-
-
-def weighted_rule(plays: Sequence[Mapping[int, Rational]]) -> Rule:
-    """From each state's choices and their probabilities."""
-    return Rule(
-        offsets(np.array([len(weights) for weights in plays])),
-        np.array([choice for weights in plays for choice in weights]),
-        exact_column(weight for weights in plays for weight in weights.values()),
-    )
-
-
-def _action(model: Model, action: Any) -> Any:
-    """A whole number is a position in `action_names`, as other solvers return it, unless it could be a name."""
-    if isinstance(action, bool) or not isinstance(action, int | float | np.number) or not float(action).is_integer():
-        return action
-    position, names = int(action), model.action_names
-    is_name = any(name.lstrip("-").isdigit() for name in names)
-    return position if is_name or position not in range(len(names)) else names[position]
-
-
-def choice_weights(model: Model, state: int, play: Any) -> dict[int, Rational]:
-    """The probability of each choice that a state plays. A state with one action needs none named."""
-    if play is None:
-        if len(choices := model.process.choices(state)) > 1:
-            raise SpecError(f"the policy has no action for state {model.states.describe(state)}")
-        return {choices[0]: ONE}
-    if isinstance(play, list | np.ndarray):  # a row of probabilities, by the position of the action
-        if len(play) != len(model.action_names):
-            raise SpecError(f"a row of the policy needs a probability for each of {len(model.action_names)} actions")
-        play = dict(zip(model.action_names, play, strict=True))
-    if not isinstance(play, Mapping):
-        return {model.choice(state, _action(model, play)): ONE}
-    where = f"in state {model.states.describe(state)}, the policy's probabilities"
-    weights: dict[int, Rational] = {}
-    for action, probability in play.items():
-        try:
-            weight = rational(probability)
-        except (TypeError, ValueError):
-            raise SpecError(f"{where} include {probability!r}, which is not a number") from None
-        if weight < 0:
-            raise SpecError(f"{where} include {probability}, which is negative")
-        if weight > 0:
-            choice = model.choice(state, _action(model, action))
-            weights[choice] = weights.get(choice, ZERO) + weight
-    total = sum(weights.values(), ZERO)
-    is_rounded = any(isinstance(probability, float | np.floating) for probability in play.values())
-    if abs(total - 1) > (_ROUNDING if is_rounded else 0):
-        raise SpecError(f"{where} sum to {total}, not 1")
-    return {choice: weights[choice] / total for choice in sorted(weights)}

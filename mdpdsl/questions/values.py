@@ -26,6 +26,8 @@ def solve(
     stage: int | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Any:
     """V*, a policy that attains it, and every optimal action, as a `Solution`.
@@ -36,8 +38,8 @@ def solve(
     model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if symbolic:
-        return _formulas(model, symbolic, None, state, stage, q)
-    return _delivered(optimise(model, settings), state, stage, q)
+        return _formulas(model, symbolic, None, state, stage, q).presented(decimals=decimals, title=title)
+    return _delivered(optimise(model, settings), state, stage, q).presented(decimals=decimals, title=title)
 
 
 def evaluate(
@@ -52,6 +54,8 @@ def evaluate(
     stage: int | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Any:
     """V and Q of a policy, as a `Solution`. The other arguments are those of `solve`.
@@ -62,10 +66,14 @@ def evaluate(
     model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if not symbolic:
-        return _delivered(policy_value(model, resolve_policy(model, policy, tolerance), settings), state, stage, q)
+        return _delivered(
+            policy_value(model, resolve_policy(model, policy, tolerance), settings), state, stage, q
+        ).presented(decimals=decimals, title=title)
     is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
     # A declared policy goes by name, since its probabilities may depend on the symbols.
-    return _formulas(model, symbolic, policy if is_declared else resolve_policy(model, policy), state, stage, q)
+    return _formulas(
+        model, symbolic, policy if is_declared else resolve_policy(model, policy), state, stage, q
+    ).presented(decimals=decimals, title=title)
 
 
 def _formulas(model: Model, names: str | Sequence[str], policy: Any, state: Any, stage: int | None, q: bool) -> Any:

@@ -60,7 +60,7 @@ def test_wind_bends_an_arrow():
 @pytest.mark.parametrize("name", ["blackjack", "access_control"])
 def test_actions_that_are_no_moves_get_no_arrows(name):
     model = load(f"example:{name}")
-    assert not Compass(model, board_of(model.states, np.arange(len(model.states))))
+    assert not board_of(model.states, np.arange(len(model.states))).compass(model)
 
 
 def test_numbered_cells_are_folded_only_if_they_are_a_grid():

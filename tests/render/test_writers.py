@@ -87,8 +87,9 @@ def test_latex_compiles_alone_and_inside_a_document(main, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_long_formulas_and_roots_stay_on_the_page(tmp_path):
-    (tmp_path / "regions.tex").write_text(regions("example:world_4x3", "discount=0.6..0.7").format("latex"))
+    (tmp_path / "regions.tex").write_text(regions("example:world_4x3", "discount=0.6..0.7", exact=True).format("latex"))
     run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "regions.tex"], cwd=tmp_path, capture_output=True)
+    assert "CRootOf" not in repr(regions("example:world_4x3", "discount=0.6..0.7"))
     assert "CRootOf" in (tmp_path / "regions.tex").read_text()
     assert (run.returncode, b"Overfull" in run.stdout) == (0, False)
 

@@ -8,6 +8,7 @@ from mdpdsl.cli.options import (
     assignments,
     model_options,
     policy_option,
+    presentation_options,
     solver_options,
     spec_argument,
     stage_option,
@@ -27,9 +28,12 @@ from mdpdsl.cli.progress import showing_progress
 @click.option("--flip-y", is_flag=True, help="Reverse the other axis.")
 @click.option("--where", metavar="VARIABLE=VALUE", multiple=True, callback=assignments, help="Only these states.")
 @stage_option
+@presentation_options
 @solver_options
 @model_options
-def command(spec: str, output: str, loading: Keywords, solving: Keywords, **drawing: Any) -> int:
+def command(
+    spec: str, output: str, loading: Keywords, solving: Keywords, presentation: Keywords, **drawing: Any
+) -> int:
     """Write a page to hand out, or a picture."""
     import warnings
 
@@ -38,7 +42,7 @@ def command(spec: str, output: str, loading: Keywords, solving: Keywords, **draw
     protect_inputs(output, named_inputs())
     with warnings.catch_warnings(record=True, action="always", category=mdpdsl.ToleranceWarning) as caught:
         with showing_progress():
-            made = mdpdsl.report(mdpdsl.load(spec, **loading), output, **solving, **drawing)
+            made = mdpdsl.report(mdpdsl.load(spec, **loading), output, **solving, **presentation, **drawing)
         problems = [str(each.message) for each in caught or () if each.category is mdpdsl.ToleranceWarning]
     if not problems and not getattr(made, "ok", True):
         problems.append(f"the check failed, and {output} says why")

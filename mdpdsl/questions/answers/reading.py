@@ -20,7 +20,7 @@ from mdpdsl.core.states import spell
 from mdpdsl.formats.files import FilePath
 from mdpdsl.questions.answers.entries import Entries, read_entries
 from mdpdsl.questions.matching import ABSENT, action_codes, find_choices, find_states
-from mdpdsl.questions.policies import choice_weights, weighted_rule
+from mdpdsl.questions.plays import choice_weights, weighted_rule
 
 _WORD = re.compile(r"\w+")
 

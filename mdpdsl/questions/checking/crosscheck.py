@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from mdpdsl.backends.registry import backend_names
 from mdpdsl.core.diagnostics import Source, SpecError, UnsuitableBackend
@@ -13,6 +13,7 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath, read_source
+from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names
 from mdpdsl.questions.checking.agreement import Disagreement, compare
 from mdpdsl.questions.claims.verdicts import Verdict, verify_claims
@@ -87,7 +88,9 @@ def check(
     *,
     sweeps: int | None = None,
     budget: float | None = None,
-    **loading: Any,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
 ) -> Check:
     """Solve by several backends, compare V* and the policies, and verify each claim, those in the file `claims` too.
 
@@ -113,7 +116,7 @@ def check(
             if len(specs) == 1:
                 raise
             checks.append(SpecCheck(name, refusal=refusal))
-    return Check(checks, tolerance)
+    return Check(checks, tolerance).presented(decimals=decimals, title=title)
 
 
 def _specs(item: ModelLike, claims: FilePath | None) -> Iterator[ModelLike]:

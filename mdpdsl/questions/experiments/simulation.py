@@ -34,7 +34,7 @@ _STEPS_BETWEEN_LOOKS = 16
 
 
 @dataclass(frozen=True)
-class Step:
+class EpisodeStep:
     """A step of an episode. The last may have no action: it collects a terminal or final value."""
 
     state: int
@@ -55,7 +55,11 @@ class Simulation(Result):
     lengths: Ints  # the actions that each took
     ended: Bools  # False for one that was cut off
     cut_off_bound: float  # on how far the steps that were not played could move the mean
-    shown: Sequence[Sequence[Step]]
+    shown: Sequence[Sequence[EpisodeStep]]
+
+    @property
+    def model(self) -> Model:
+        return self.solution.model
 
     @property
     def episodes(self) -> int:
@@ -119,6 +123,8 @@ def simulate(
     tolerance: float = 1e-6,
     sweeps: int | None = None,
     budget: float | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Simulation:
     """Play episodes from `start`, or from `state`. The policy is anything that `evaluate` takes.
@@ -138,21 +144,21 @@ def simulate(
     else:
         played = resolve_policy(given, policy)
         solution = evaluate(model, played, backend, tolerance, sweeps=sweeps, budget=budget)
-    run = _Run(model, played, int(episodes), max_steps, [[] for _ in range(min(show, episodes))])
+    run = _Simulator(model, played, int(episodes), max_steps, [[] for _ in range(min(show, episodes))])
     with np.errstate(all="ignore"):
         simulation = run.simulation(solution, int(seed))
     if simulation.warning and max_steps is None:
         warnings.warn(simulation.warning, ToleranceWarning, stacklevel=2)
-    return simulation
+    return simulation.presented(decimals=decimals, title=title)
 
 
 @dataclass
-class _Run:
+class _Simulator:
     model: Model
     policy: Policy
     episodes: int
     max_steps: int | None
-    shown: list[list[Step]]
+    shown: list[list[EpisodeStep]]
     returns: Floats = field(init=False)
 
     def simulation(self, solution: Solution, seed: int) -> Simulation:
@@ -203,7 +209,7 @@ class _Run:
                 choice, successor = int(moves.choice[item]), int(moves.successor[item])
                 state, action = int(moves.model.process.state_of[choice]), moves.model.action_name(choice)
                 reward = float(moves.reward[item]) + 0.0
-                self.shown[episode].append(Step(state, action, reward, None if successor == END else successor))
+                self.shown[episode].append(EpisodeStep(state, action, reward, None if successor == END else successor))
 
     def _is_enough(self, time: int, states: Ints) -> bool:
         """Whether more steps can only change the mean by far less than its error, or can never finish the job."""

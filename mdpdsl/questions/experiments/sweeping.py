@@ -107,6 +107,8 @@ def sweep(
     scheduler: str | None = None,
     sweeps: int | None = None,
     budget: float | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Sweep:
     """V* at `start` or `state`, or the value of a named `policy`, for each combination of values.
@@ -129,7 +131,9 @@ def sweep(
             announce(f"solved {done:,} of {len(tasks):,} points", done / len(tasks))
     if points[0].error and all(point.error for point in points):
         raise points[0].error
-    return Sweep(job.model.name, grid, points, None if state is None else spell(state), policy)
+    return Sweep(job.model.name, grid, points, None if state is None else spell(state), policy).presented(
+        decimals=decimals, title=title
+    )
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,7 @@ class Regions(Result, Sequence[Region]):
     model: Model
     symbol: Any
     pieces: Sequence[Region]
+    is_in_full: bool = False  # whether long roots are written out
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -89,12 +90,15 @@ def regions(
     stage: int | None = None,
     q: bool = False,
     budget: float | None = None,
+    exact: bool = False,
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Regions:
     """The optimal policy and V* on each piece of a range: `"gamma=0..1"`, or `{"gamma": (0, 1)}`.
 
     The name is a constant or `discount`. `state` and `q` choose what is printed. With a horizon, the pieces are those
-    of one `stage`. `budget` is in seconds.
+    of one `stage`. `budget` is in seconds. A threshold that is a long root prints as a decimal, unless `exact` is set.
     """
     model, (name, low, high) = as_model(mdp, **loading), _range(over)
     seconds = Settings(budget=budget).budget or SECONDS
@@ -103,7 +107,8 @@ def regions(
         family = Family(model, [name], seconds)
         pieces = _Joiner(family, stage or 0).joined(_cover(family, Root.of(low), Root.of(high)))
     shown = [_region(model, piece, stage or 0).showing(state, None, q) for piece in pieces]
-    return Regions(shown[0].model if family.has_more_states else model, family.field.symbols[0], shown)  # type: ignore[arg-type]
+    found = Regions(shown[0].model if family.has_more_states else model, family.field.symbols[0], shown, exact)  # type: ignore[arg-type]
+    return found.presented(decimals=decimals, title=title)
 
 
 def _range(over: str | Mapping[str, Any]) -> tuple[str, Rational, Rational]:

@@ -19,8 +19,6 @@ from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.valuation import Valuation, look_ahead
 
-MOST_DECIMALS = 50
-
 
 @dataclass(frozen=True, eq=False)
 class Backup:

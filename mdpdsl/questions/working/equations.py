@@ -10,6 +10,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
+from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
@@ -21,7 +22,7 @@ from mdpdsl.solving.criteria import Task
 MOST_TERMS = 20_000
 
 
-class Row(NamedTuple):
+class EquationRow(NamedTuple):
     """One action in one state, or a policy's mixture there. The reward is in the user's sign."""
 
     stage: int | None
@@ -43,20 +44,22 @@ class Unknown(NamedTuple):
 Terms: TypeAlias = dict[Unknown, Rational]
 
 
-class Program(NamedTuple):
+class LinearProgram(NamedTuple):
     """The objective, and each constraint as terms and a right side, by the other program's unknown for it."""
 
     objective: Terms
     constraints: dict[Unknown, tuple[Terms, Rational]]
 
     @property
-    def dual(self) -> "Program":
+    def dual(self) -> "LinearProgram":
         columns: dict[Unknown, Terms] = defaultdict(dict, {unknown: {} for unknown in self.objective})
         for multiplier, (terms, _) in self.constraints.items():
             for unknown, coefficient in terms.items():
                 columns[unknown][multiplier] = coefficient
         objective = {multiplier: right for multiplier, (_, right) in self.constraints.items()}
-        return Program(objective, {name: (terms, self.objective.get(name, ZERO)) for name, terms in columns.items()})
+        return LinearProgram(
+            objective, {name: (terms, self.objective.get(name, ZERO)) for name, terms in columns.items()}
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,13 +73,17 @@ class BellmanEquations(Result):
     as_program: bool = False
 
     @property
+    def model(self) -> Model:
+        return self.task.model
+
+    @property
     def size(self) -> int:
         """About how many terms there are to write."""
         processes = (self.task.problem(stage or 0).process for stage in self.stages)
         return sum(int(np.diff(p.outcome_start[p.choice_start] + p.choice_start)[self.states].sum()) for p in processes)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[EquationRow]:
         return [row for stage in self.stages for row in self._rows(stage)]
 
     @cached_property
@@ -95,7 +102,7 @@ class BellmanEquations(Result):
         return Unknown("g") if self.has_one_gain else Unknown("g", None, state)
 
     @cached_property
-    def program(self) -> Program:
+    def program(self) -> LinearProgram:
         """The primal. Every state of the first stage has the same weight."""
         model = self.task.model
         constraints: dict[Unknown, tuple[Terms, Rational]] = {}
@@ -109,9 +116,9 @@ class BellmanEquations(Result):
                 constraints[x._replace(name="y")] = _excess("g", row, ONE), ZERO
         first = dict.fromkeys(row.state for row in self.rows if not row.stage)
         unknowns = {self.gain(s) if model.criterion.average else Unknown("V", self.stages[0], s): None for s in first}
-        return Program(dict.fromkeys(unknowns, ONE / len(unknowns)), constraints)
+        return LinearProgram(dict.fromkeys(unknowns, ONE / len(unknowns)), constraints)
 
-    def _rows(self, stage: int | None) -> Iterator[Row]:
+    def _rows(self, stage: int | None) -> Iterator[EquationRow]:
         whole, process = self.task.model, self.task.problem(stage or 0).process
         model = whole.at(stage or 0)
         states = self.states if whole.exists is None else self.states[whole.exists[stage, self.states]]
@@ -124,7 +131,7 @@ class BellmanEquations(Result):
             ):
                 chances[state] = chances.get(state, ZERO) + p
             action = None if self.task.policy else model.action_name(choice)
-            yield Row(stage, int(process.state_of[choice]), action, reward, dict(sorted(chances.items())))
+            yield EquationRow(stage, int(process.state_of[choice]), action, reward, dict(sorted(chances.items())))
 
 
 def equations(
@@ -134,6 +141,8 @@ def equations(
     lp: bool = False,
     state: Any = None,
     stage: int | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> BellmanEquations:
     """The optimality equations, or those of a policy; or with `lp`, the linear program and its dual."""
@@ -155,10 +164,10 @@ def equations(
         raise SpecError(
             Diagnostic(f"the equations have more than {MOST_TERMS:,} terms, too many to print", help=advice)
         )
-    return found
+    return found.presented(decimals=decimals, title=title)
 
 
-def _excess(name: str, row: Row, discount: Rational) -> Terms:
+def _excess(name: str, row: EquationRow, discount: Rational) -> Terms:
     """A state's unknown, less the discounted mean of those that follow."""
     terms = {Unknown(name, row.stage, row.state): ONE}
     for state, chance in row.chances.items():

@@ -12,10 +12,10 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.process import Outcomes
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
-from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
+from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.values import solved
-from mdpdsl.questions.working.backups import MOST_DECIMALS, Backup, outcomes_by_choice, solve_closely
+from mdpdsl.questions.working.backups import Backup, outcomes_by_choice, solve_closely
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 
@@ -32,7 +32,6 @@ class Explanation(Result):
     choices: Ints  # the actions shown
     solution: Solution | None
     no_values: str | None
-    decimals: int | None
     shortfall: str | None  # why a backend or a tolerance that was named fell short
 
     @property
@@ -58,6 +57,7 @@ def explain(
     decimals: int | None = None,
     backend: str = "auto",
     tolerance: float | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Explanation:
     """Each action's outcomes and rewards in a state, by default the start, and the sum that gives its Q.
@@ -72,7 +72,6 @@ def explain(
     model = rules_at(whole, stage, index)
     choices = np.array(list(model.actions(index).values()) if action is None else [model.choice(index, action)], int)
     played = None if policy is None else resolve_policy(whole, policy)
-    check_count("decimals", decimals, 0, MOST_DECIMALS)
     settings = Settings(backend, 1e-6 if tolerance is None else tolerance)
     is_named = backend != "auto" or tolerance is not None
     try:
@@ -83,4 +82,6 @@ def explain(
     except SpecError as error:  # a model with no total is just the kind that needs debugging
         solution, no_values = None, error.diagnostics[0].message
     shortfall = solution.shortfall if solution and is_named else None
-    return Explanation(model, index, stage or 0, choices, solution, no_values, decimals, shortfall)
+    return Explanation(model, index, stage or 0, choices, solution, no_values, shortfall).presented(
+        decimals=decimals, title=title
+    )

@@ -91,7 +91,15 @@ class Chain(Result):
         return self.beginning
 
 
-def chain(mdp: ModelLike, policy: Any = None, state: Any = None, **loading: Unpack[Loading]) -> Chain:
+def chain(
+    mdp: ModelLike,
+    policy: Any = None,
+    state: Any = None,
+    *,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Chain:
     """The chance of each ending, the expected length and the stationary distribution, from `state` or the start.
 
     The policy is any that `evaluate` takes, and by default the optimal one.
@@ -105,10 +113,10 @@ def chain(mdp: ModelLike, policy: Any = None, state: Any = None, **loading: Unpa
     bare = Chain(model, task.policy.name if task.policy else None, is_exact_affordable(task), np.arange(0), False)
     with np.errstate(all="ignore"):
         if model.horizon is None:
-            return _endless(bare, task.problem().process, index, weights)
+            return _endless(bare, task.problem().process, index, weights).presented(decimals=decimals, title=title)
         if weights is None:
             raise SpecError(Diagnostic("with a horizon, the chain needs a start", help="name one with --state"))
-        return _staged(bare, task, index, weights)
+        return _staged(bare, task, index, weights).presented(decimals=decimals, title=title)
 
 
 def initial_weights(model: Model, state: int | None) -> Column | None:

@@ -91,7 +91,14 @@ class Occupancy(Result):
         return self.layers[stage], self.model.states.index(state)
 
 
-def occupancy(mdp: ModelLike, state: Any = None, **loading: Unpack[Loading]) -> Occupancy:
+def occupancy(
+    mdp: ModelLike,
+    state: Any = None,
+    *,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Occupancy:
     """Optimal occupation measures, for episodes that begin in `state`, or else by `start`, or else uniformly."""
     model = as_model(mdp, **loading)
     index, n = None if state is None else model.states.index(state), len(model.states)
@@ -109,7 +116,9 @@ def occupancy(mdp: ModelLike, state: Any = None, **loading: Unpack[Loading]) -> 
             earnings = [total(x.measure * x.model.process.reward.take(x.choice)) for x in layers]
             earned = model.signed(total(Joined(earnings)))
             if _vanishes(earned + -target, solution.is_exact):
-                return Occupancy(model, solution.is_exact, layers, earned, index, by_highs)
+                return Occupancy(model, solution.is_exact, layers, earned, index, by_highs).presented(
+                    decimals=decimals, title=title
+                )
     raise SpecError(Diagnostic(failure, help=_ADVICE if model.discount == 1 and not model.criterion.average else None))
 
 

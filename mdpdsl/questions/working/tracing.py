@@ -22,7 +22,7 @@ from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, by_state, check_count
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working import steps as trace_steps
-from mdpdsl.questions.working.backups import MOST_DECIMALS, finite_part, solve_closely
+from mdpdsl.questions.working.backups import finite_part, solve_closely
 from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.solving.cost import AFFORDABLE, exact_cost
 from mdpdsl.solving.criteria import Task
@@ -60,7 +60,6 @@ class Trace(Result):
     shortfall: str | None = None
     shown_state: int | None = None
     shows_q: bool = False
-    decimals: int | None = None  # None for fractions
 
     @property
     def ok(self) -> bool:
@@ -106,6 +105,7 @@ def trace(
     state: Any = None,
     q: bool = False,
     decimals: int | None = None,
+    title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Trace:
     """The steps of `vi`, `gs`, `pi` or `mpi`; with a horizon, of backward induction.
@@ -119,7 +119,6 @@ def trace(
     _refuse_misuse(model, backend, theta, sweeps, values)
     check_count("steps", steps, 0, inf)
     check_count("sweeps", sweeps, 1, inf)
-    check_count("decimals", decimals, 0, MOST_DECIMALS)
     shown_state = None if state is None else model.states.index(state)
     task = Task(model, None if policy is None else resolve_policy(model, policy))
     per_step = (sweeps or DEFAULT_SWEEPS) if backend == "mpi" else 1
@@ -131,7 +130,7 @@ def trace(
             traced = _measured(traced, task)
     if traced.ok and traced.steps[-1].bound > allowed:
         traced = replace(traced, shortfall=f"the rounding in this trace may be more than the tolerance {allowed:g}")
-    return replace(traced, shown_state=shown_state, shows_q=q, decimals=decimals)
+    return replace(traced, shown_state=shown_state, shows_q=q).presented(decimals=decimals, title=title)
 
 
 def _run(plan: Trace, task: Task, first: Column, steps: int | None) -> Trace:

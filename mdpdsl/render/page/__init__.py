@@ -11,6 +11,7 @@ from mdpdsl.formats.saving import source_of
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.checking.crosscheck import DEFAULT_BACKENDS, Check, check
 from mdpdsl.questions.values import evaluate, solve
+from mdpdsl.render.notation import notation_of
 from mdpdsl.render.pictures import picture_format
 
 _LARGE = 10**5  # entries, beyond which the cross-check gives each named backend only a few seconds
@@ -37,6 +38,8 @@ def report(
     tolerance: float = 1e-6,
     sweeps: int | None = None,
     budget: float | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
     **drawing: Any,
 ) -> Any:
     """The page, as text; or the figure, if `output` ends in .png, .svg or .pdf. Either is written to `output`.
@@ -54,6 +57,7 @@ def report(
     import_extra("matplotlib", "plot")
     settings: dict[str, Any] = {"backend": backend, "tolerance": tolerance, "sweeps": sweeps, "budget": budget}
     solution = solve(model, **settings) if policy is None else evaluate(model, policy, **settings)
+    solution = solution.presented(decimals=decimals, title=title)
     picture = solution.plot(**drawing)
     if output and format:
         write_atomically(output, picture.encoded(format), inputs)
@@ -61,7 +65,8 @@ def report(
     from mdpdsl.render.page.assembly import assembled
 
     checked = _cross_check(model, tolerance, budget)
-    page = Page(assembled(solution.showing(stage=drawing.get("stage")), picture, checked, drawing))
+    with notation_of(solution):
+        page = Page(assembled(solution.showing(stage=drawing.get("stage")), picture, checked, drawing))
     page.ok = checked.ok and solution.ok
     if output:
         write_atomically(output, page, inputs)

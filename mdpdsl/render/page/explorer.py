@@ -11,13 +11,16 @@ from mdpdsl.core.arrays import Ints, members, offsets, owners
 from mdpdsl.core.columns import Column
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model
+from mdpdsl.core.numbers import Number
 from mdpdsl.core.progress import announce
+from mdpdsl.questions.compass import Compass
 from mdpdsl.questions.working.backups import Backup
 from mdpdsl.questions.working.tracing import Trace, trace
 from mdpdsl.render.document import counted
 from mdpdsl.render.escaping import plain_text
 from mdpdsl.render.geometry.marks import Marks, short_numbers, shows_bias
-from mdpdsl.render.numbers import exact_with_decimal
+from mdpdsl.render.mathematics import Math
+from mdpdsl.render.numbers import exact, exact_with_decimal
 from mdpdsl.render.page.window import Window
 from mdpdsl.render.parts.records import actions_of
 from mdpdsl.render.parts.sums import Style
@@ -58,7 +61,7 @@ def explorer_data(solution: Solution, drawing: Mapping[str, Any]) -> dict[str, A
         "panels": window.panels(),
         "part": part if len(window.states) < len(model.states) else "",
         "first": int(start[0] if len(start) else model.at(0).terminal[window.states].argmin()),
-        "discount": Style().number(model.discount).plain,
+        "discount": exact(model.discount).plain,
         "reward": "cost" if model.minimize else "reward",
         "best": "greedy" if solution.evaluated else "best",
         "methods": methods,
@@ -210,12 +213,20 @@ class _Writer:
     def _numbers(self, column: Column, is_exact: bool, bound: float = 0.0, are_results: bool = False) -> list[int]:
         """Results are there to be compared, so a fraction among them gets its decimal too."""
         style = Style(is_exact)
+
+        def write(number: Number) -> Math:
+            if not are_results:
+                return style.unrounded(number)
+            return exact_with_decimal(number) if style.is_fraction(number) else style.number(number)
+
         if is_exact:  # equal numbers are common, and slow to write
             numbers = column.exact.tolist()
-            write = {False: style.number, True: exact_with_decimal}
-            texts = {x: write[are_results and style.is_fraction(x)](x) for x in dict.fromkeys(numbers)}
+            texts = {x: write(x) for x in dict.fromkeys(numbers)}
             return [self._text(_typeset(texts[number].plain)) for number in numbers]
-        return [self._text(_typeset(number.plain)) for number in style.numbers(column, bound)]
+        return [
+            self._text(_typeset(number.plain))
+            for number in (style.numbers if are_results else style.given)(column, bound)
+        ]
 
     def _text(self, text: str) -> int:
         return self.texts.setdefault(text, len(self.texts))

@@ -12,12 +12,12 @@ from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.numbers import Rational
 from mdpdsl.core.states import spell
 from mdpdsl.numerics.rounding import RELATIVE, doubt, noise
+from mdpdsl.questions.grid import Grid
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, plain
 from mdpdsl.render.mathematics import math
+from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import LONGEST_FRACTION, PLACES, decimal, digits, exact, is_formula, is_fraction
 from mdpdsl.render.parts.grid import action_grid, grid_table
-from mdpdsl.questions.grid import Grid
-from mdpdsl.render.notation import notation
 from mdpdsl.render.parts.records import actions_of, shown_states
 from mdpdsl.solving.valuation import Valuation
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpdsl.core.arrays import Ints
-from mdpdsl.core.columns import Column, repeated
+from mdpdsl.core.columns import Column
 from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import Number, Rational
 from mdpdsl.core.process import END, Outcomes
 from mdpdsl.questions.working.backups import Backup, finite_part
 from mdpdsl.render.mathematics import Math, joined, math, word
-from mdpdsl.render.numbers import PLACES, decimal, digits, exact, exact_with_decimal, rounded
 from mdpdsl.render.notation import notation
+from mdpdsl.render.numbers import PLACES, decimal, digits, exact, exact_with_decimal, rounded
 
 _MOST_TERMS = 12
 
@@ -38,12 +38,13 @@ class Style:
             return self.numbers(column, bound)
         return [rounded(*entry, decimals + 2, 2) for entry in self._entries(column, bound)]
 
-    def given(self, column: Column) -> list[Math]:
+    def given(self, column: Column, bound: float = 0.0) -> list[Math]:
         """The model's own numbers, which `--decimals` never rounds."""
-        return [
-            exact(x) if self.is_exact and digits(x) <= self.longest else rounded(x, reach)
-            for x, reach in self._entries(column, 0.0)
-        ]
+        return [self.unrounded(*entry) for entry in self._entries(column, bound)]
+
+    def unrounded(self, number: Number, bound: float = 0.0) -> Math:
+        is_short = type(number) is Rational and digits(number) <= self.longest
+        return exact(number) if is_short else rounded(number, bound)
 
     def result(self, column: Column, bound: float = 0.0) -> Math:
         """` = 7/2 = 3.5` or ` ~= 0.123457`, for a column of one number."""
@@ -98,7 +99,7 @@ def q_sum(backup: Backup, choice: int, outcomes: Outcomes, style: Style) -> Math
     valuation, chosen = backup.valuation, np.array([choice])
     model = valuation.model
     state, shown = int(model.process.state_of[choice]), slice(0, _MOST_TERMS)
-    successors, discount = outcomes.successor[shown], style.given(repeated(model.discount, 1))[0]
+    successors, discount = outcomes.successor[shown], style.unrounded(model.discount)
     terms = []
     for successor, chance, reward, value in zip(
         successors,

@@ -124,9 +124,7 @@ def _by_stage(solution: Solution, shown: Ints, x: str | None, y: str | None) -> 
         raise SpecError("no state to draw occurs before the horizon")
     marks = Marks.joined(
         [
-            Marks.of(
-                solution.at(t), shown[here], not solution.evaluated, board.compass(model.at(t)) if board else None
-            )
+            Marks.of(solution.at(t), shown[here], not solution.evaluated, board.compass(model.at(t)) if board else None)
             for t, here in zip(stages, known, strict=True)
         ]
     )

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from mdpdsl.core.numbers import Rational
-from mdpdsl.questions.working.equations import BellmanEquations, Program, Row, Terms, Unknown
+from mdpdsl.questions.working.equations import BellmanEquations, EquationRow, LinearProgram, Terms, Unknown
 from mdpdsl.render.document import Document, Equations, Heading, Text
 from mdpdsl.render.formats import Sheet, as_records
 from mdpdsl.render.mathematics import Math, joined, math, subscript, word
@@ -17,7 +17,7 @@ from mdpdsl.render.views.model import title
 
 
 def document(system: BellmanEquations) -> Document:
-    blocks: Document = [title(system.task.model)]
+    blocks: Document = [title(system.model)]
     for heading, lines in _parts(system).items():
         blocks += [Heading(heading), Equations(lines)]
     return blocks + list(map(Text, _remarks(system)))
@@ -38,7 +38,7 @@ def bellman_lines(system: BellmanEquations) -> list[Math]:
 
 
 def _parts(system: BellmanEquations) -> dict[str, list[Math]]:
-    policy, minimize = system.task.policy, system.task.model.minimize
+    policy, minimize = system.task.policy, system.model.minimize
     if not system.as_program:
         return {
             f"The equations of policy {policy.name}" if policy else "The optimality equations": bellman_lines(system)
@@ -53,7 +53,7 @@ def _parts(system: BellmanEquations) -> dict[str, list[Math]]:
 
 
 def _remarks(system: BellmanEquations) -> Iterator[str]:
-    model = system.task.model
+    model = system.model
     if system.every_stage:
         yield f"Here t is any stage below {model.horizon}."
     if model.criterion.average:
@@ -77,9 +77,9 @@ class _Writer:
         self.system = system
         self._unknown, self._number = cache(self._write_unknown), cache(self._write_number)
 
-    def equations(self, rows: list[Row]) -> Iterator[Math]:
+    def equations(self, rows: list[EquationRow]) -> Iterator[Math]:
         """Those of one state."""
-        model, (stage, state, *_) = self.system.task.model, rows[0]
+        model, (stage, state, *_) = self.system.model, rows[0]
         name = "h" if model.criterion.average else "V"
         left = self._unknown(Unknown(name, stage, state))
         if model.criterion.average:
@@ -95,23 +95,23 @@ class _Writer:
         yield math(left, " = ", self._best(qs))
         yield from (math(q, " = ", side) for q, side in zip(qs, sides, strict=True))
 
-    def program(self, program: Program, aim: str, relation: str) -> list[Math]:
+    def program(self, program: LinearProgram, aim: str, relation: str) -> list[Math]:
         lines = [math(word(f"{aim} "), self._sum(program.objective)), word("subject to")]
         constraints = program.constraints.values()
         return lines + [math(self._sum(terms), relation, self._number(right)) for terms, right in constraints]
 
     def _best(self, sides: list[Math]) -> Math:
-        aim = "min{" if self.system.task.model.minimize else "max{"
+        aim = "min{" if self.system.model.minimize else "max{"
         return sides[0] if len(sides) == 1 else math(aim, joined(", ", sides), "}")
 
-    def _side(self, name: str, row: Row) -> Math:
-        discount, future = self.system.task.model.discount, self._mean(name, row)
+    def _side(self, name: str, row: EquationRow) -> Math:
+        discount, future = self.system.model.discount, self._mean(name, row)
         if discount != 1 and list(row.chances.values()) != [1]:
             future = math("[", future, "]")
         terms = [self._number(row.reward)] * (row.reward != 0)
         return total(terms + [product(self._number(discount), future)] * bool(row.chances))
 
-    def _mean(self, name: str, row: Row) -> Math:
+    def _mean(self, name: str, row: EquationRow) -> Math:
         following = None if row.stage is None else row.stage + 1
         return self._sum({Unknown(name, following, state): p for state, p in row.chances.items()}, is_next=True)
 
@@ -123,7 +123,7 @@ class _Writer:
         )
 
     def _write_unknown(self, unknown: Unknown, is_next: bool = False) -> Math:
-        name, model = math(unknown.name), self.system.task.model
+        name, model = math(unknown.name), self.system.model
         if self.system.every_stage and (is_next or unknown.stage == 0):
             name = replace(subscript(name, "t+1"), plain=f"{name.plain}_(t+1)") if is_next else subscript(name, "t")
         elif unknown.stage is not None:

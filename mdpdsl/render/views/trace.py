@@ -10,17 +10,17 @@ from mdpdsl.core.arrays import Ints, members, objects
 from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.numbers import to_float
 from mdpdsl.core.policy import Policy
+from mdpdsl.questions.grid import Grid
 from mdpdsl.questions.working.backups import outcomes_by_choice
 from mdpdsl.questions.working.equations import BellmanEquations
 from mdpdsl.questions.working.tracing import Gap, Trace
-from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted, plain
+from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math, math, subscript
+from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact_text, rounded, upper_bound
 from mdpdsl.render.parts.cells import Cells, Columns
 from mdpdsl.render.parts.grid import tied
-from mdpdsl.questions.grid import Grid
-from mdpdsl.render.notation import notation
 from mdpdsl.render.parts.listing import MOST_ROWS, Listing
 from mdpdsl.render.parts.records import actions_of, shown_states, state_records, state_sheet
 from mdpdsl.render.parts.sums import Style, applied, q_sum, value_sum
