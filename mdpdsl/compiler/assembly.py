@@ -1,17 +1,32 @@
 """From a checked program to the arrays of a model."""
 
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mdpdsl.compiler.blocks import in_blocks
 from mdpdsl.compiler.checks.names import STAGE
-from mdpdsl.compiler.criterion import irrational_discount
+from mdpdsl.compiler.constraints import constraints_of
+from mdpdsl.compiler.criterion import clock_of, irrational_discount
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.evaluation.scope import CURRENT
 from mdpdsl.compiler.findings import describe_state, located
 from mdpdsl.compiler.program import CheckedSpec
-from mdpdsl.compiler.rules.accumulator import Purpose, RuleContext
+from mdpdsl.compiler.rules.accumulator import (
+    DISCOUNT,
+    DISCOUNTED,
+    DURATION,
+    EARNED,
+    FLOW,
+    PROBABILITY,
+    Purpose,
+    RuleContext,
+    leg_name,
+)
+from mdpdsl.compiler.rules.paths import Amount
 from mdpdsl.compiler.rules.rulebook import TERMINAL, Choices, Rulebook, RuleErrors
 from mdpdsl.compiler.states.declarations import StartStates, excluded, expect_states
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
@@ -22,12 +37,34 @@ from mdpdsl.compiler.values.grouping import Key, repeats
 from mdpdsl.compiler.values.scattering import scatter
 from mdpdsl.compiler.values.vectors import item
 from mdpdsl.core.arrays import Bools, Ints, offsets
-from mdpdsl.core.columns import TINY, Column
-from mdpdsl.core.diagnostics import Span
-from mdpdsl.core.model import Criterion, Model, Start
-from mdpdsl.core.process import Outcomes, Process
+from mdpdsl.core.columns import TINY, Column, repeated
+from mdpdsl.core.diagnostics import Diagnostic, Span, SpecError
+from mdpdsl.core.model import VALUE, Criterion, Model, Quantity, Start
+from mdpdsl.core.process import Leg, Outcomes, Process, Timeline, Timing
 from mdpdsl.core.states import States, spell
 from mdpdsl.language.syntax import Place
+
+
+class _Amounts:
+    """A column for each name, written block by block. Where a block has no such amount, it is 0."""
+
+    def __init__(self, field: Any) -> None:
+        self.field, self.size = field, 0
+        self.writers: dict[str, ColumnWriter] = {}
+
+    def write(self, block: dict[str, Amount], size: int) -> None:
+        for name in [name for name in block if name not in self.writers]:
+            self.writers[name] = ColumnWriter(self.field)
+            self.writers[name].write(0, self.size)
+        for name, writer in self.writers.items():
+            writer.write(block.get(name, 0), size)
+        self.size += size
+
+    def columns(self) -> dict[str, Column]:
+        return {name: writer.column(TINY if name == PROBABILITY else None) for name, writer in self.writers.items()}
+
+    def zeros(self) -> Column:
+        return repeated(amounts.element(0, self.field), self.size)
 
 
 class Assembly:
@@ -37,6 +74,7 @@ class Assembly:
         self, program: CheckedSpec, space: Space, criterion: Criterion, rulebook: Rulebook, start: StartStates | None
     ) -> None:
         self.program, self.space, self.criterion, self.rulebook = program, space, criterion, rulebook
+        self.clock = clock_of(program)
         self.irrational: list[Place | None] = []
         self.numbering, self.exists = self._states(start)
         keys = self.numbering.keys
@@ -56,9 +94,13 @@ class Assembly:
             self._check_idle(np.flatnonzero(counts == 0), faults)
             self._check_twins(choices, faults)
         self.rule, self.action = choices.rule, choices.action
-        self.process = Process(offsets(counts), *self._gather(choices, Purpose.EXPECTATION, faults))
-        final = self._final()
-        at = next(filter(None, [*self.irrational, irrational_discount(self.program, self.criterion)]), None)
+        start, successor, ends, columns = self._gather(choices, self._context(Purpose.EXPECTATION), faults)
+        timing = self.clock and Timing(columns[DURATION], columns[DISCOUNTED] if self.clock.discounts else None)
+        self.process = Process(offsets(counts), start, successor, columns[PROBABILITY], columns[VALUE], ends, timing)
+        self._check_time_passes()
+        final, (constraints, irrational_bound) = self._final(), constraints_of(self.program)
+        unit_discount = None if self.clock else irrational_discount(self.program)
+        at = next(filter(None, [*self.irrational, unit_discount, irrational_bound]), None)
         help = "round(x, digits) makes a number exact"
         return Model(
             outline.source.name,
@@ -73,13 +115,26 @@ class Assembly:
             exists=self.exists,
             irrational=at and at.diagnostic("this number is irrational, so the model is approximate", help),
             itemise=self.itemise,
+            quantities={
+                name: Quantity(columns[name], first.is_cost, itemise=partial(self.itemise, quantity=name))
+                for name, first in outline.quantities.items()
+            },
+            constraints=constraints,
         )
 
     @headroom()
-    def itemise(self, wanted: Ints) -> Outcomes:
+    def itemise(self, wanted: Ints, quantity: str = VALUE) -> Outcomes:
         choices = Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
-        start, successor, probability, reward, _ = self._gather(choices, Purpose.ITEMS, RuleErrors())
-        return Outcomes(start, successor, probability, reward)
+        context = replace(self._context(Purpose.ITEMS), itemised=quantity)
+        start, successor, _, columns = self._gather(choices, context, RuleErrors())
+        outcomes = Outcomes(start, successor, columns[PROBABILITY], columns[EARNED])
+        if not self.clock:
+            return outcomes
+        count = 1 + max((int(name.split()[1]) for name in columns if name.startswith("#leg")), default=0)
+        legs = [Leg(*(columns[leg_name(part, leg)] for part in Leg._fields)) for leg in range(count)]
+        return replace(
+            outcomes, timeline=Timeline(columns[DURATION], columns[DISCOUNT], columns[FLOW + quantity], legs)
+        )
 
     @headroom()
     def span(self, choice: int) -> Span | None:
@@ -131,13 +186,17 @@ class Assembly:
         self.irrational.append(at)
         return Start(states, probability)
 
-    def _gather(
-        self, choices: Choices, purpose: Purpose, faults: RuleErrors
-    ) -> tuple[Ints, Ints, Column, Column, Bools]:
-        context = RuleContext(
-            self.space, self.program.outline.rewards, self.numbering.find, self.numbering.count, purpose
+    def _context(self, purpose: Purpose) -> RuleContext:
+        numbering = self.numbering
+        return RuleContext(
+            self.space, self.program.outline.rewards, numbering.find, numbering.count, purpose, self.clock
         )
-        probability, reward = ColumnWriter(self.program.field), ColumnWriter(self.program.field)
+
+    def _gather(
+        self, choices: Choices, context: RuleContext, faults: RuleErrors
+    ) -> tuple[Ints, Ints, Bools, dict[str, Column]]:
+        """The offsets of the outcomes, their successors, which choices may end, and a column for each amount."""
+        by_choice, by_outcome = _Amounts(self.program.field), _Amounts(self.program.field)
         start, ends = np.zeros(len(choices.site) + 1, np.int32), np.zeros(len(choices.site), bool)
         successors = [np.zeros(0, np.int32)]
         for block, result in self.rulebook.results(self.sites, choices, context, faults):
@@ -145,13 +204,32 @@ class Assembly:
             start[first + 1 : last + 1] = start[first] + np.cumsum(np.bincount(result.choice, minlength=len(block)))
             ends[first:last] = result.ends
             successors.append(result.successor.astype(np.int32))
-            probability.write(result.probability, len(result.choice))
-            reward.write(result.reward, len(result.choice) if purpose is Purpose.ITEMS else len(block))
+            by_choice.write(result.by_choice, len(block))
+            by_outcome.write(result.by_outcome, len(result.choice))
         faults.diagnostics += self.program.findings.diagnostics
         faults.refuse()
-        if purpose is Purpose.EXPECTATION:
-            self.irrational += [probability.irrational, reward.irrational]
-        return start, np.concatenate(successors), probability.column(least=TINY), reward.column(), ends
+        columns = defaultdict(by_outcome.zeros, by_outcome.columns())
+        if context.purpose is Purpose.EXPECTATION:
+            self.irrational += [
+                writer.irrational for each in (by_outcome, by_choice) for writer in each.writers.values()
+            ]
+            columns |= dict.fromkeys([VALUE, *self.program.outline.quantities], by_choice.zeros()) | by_choice.columns()
+        return start, np.concatenate(successors), ends, columns
+
+    def _check_time_passes(self) -> None:
+        """Only a total, with or without a horizon, has a meaning when there can be no end of steps in no time."""
+        process, criterion = self.process, self.criterion
+        if not process.timing or criterion.horizon is not None or self.program.field:
+            return
+        if (criterion.average or criterion.discount < 1) and (instant := process.timing.duration.signs == 0).any():
+            from mdpdsl.numerics.components import end_components
+
+            if len(cycles := end_components(process, instant)):
+                choices = cycles.inner_choices(0)
+                states = [self._describe(state) for state in np.unique(process.state_of[choices])[:9].tolist()]
+                message = f"the cycle through {'; '.join(states[:8] + ['...'] * (len(states) > 8))} takes no time"
+                help = "give one of its steps a duration, or rule it out with when"
+                raise SpecError(Diagnostic(message, self.span(int(choices[0])), help=help))
 
     def _final(self) -> Column | None:
         horizon, setting = self.criterion.horizon, self.program.outline.settings.get("final")

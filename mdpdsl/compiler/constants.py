@@ -3,7 +3,7 @@
 import math
 import numbers as abstract
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -25,15 +25,16 @@ class OverrideHistory:
 
 
 def layered(below: Overrides, above: Overrides) -> Overrides:
-    """`average` drops the discount and the horizon below it, and they drop it."""
+    """`average` drops the rest of the criterion below it, which drops it. `discount` and `interest` drop each other."""
     constants = dict(below.constants)
     for name, value in above.constants.items():
         constants[name] = OverrideHistory([*_history(constants[name]), value]) if name in constants else value
     if above.average:
-        return Overrides(constants, above.discount, above.horizon, True)
-    average = below.average and above.discount is None and above.horizon is None
-    discount = below.discount if above.discount is None else above.discount
-    return Overrides(constants, discount, below.horizon if above.horizon is None else above.horizon, average)
+        return replace(above, constants=constants)
+    rates = below if above.discount is None and above.interest is None else above
+    average = below.average and rates is below and above.horizon is None
+    horizon = below.horizon if above.horizon is None else above.horizon
+    return Overrides(constants, rates.discount, horizon, average, rates.interest)
 
 
 def _history(value: Any) -> Sequence[Any]:

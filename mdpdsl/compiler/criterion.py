@@ -1,19 +1,24 @@
-"""What is optimised: the discount, the horizon, or the long-run average."""
+"""What is optimised: the discount or the interest, the horizon, or the long-run average."""
 
+from dataclasses import replace
 from typing import Any
 
-from mdpdsl.compiler.constants import as_expression, is_infinity
+from mdpdsl.compiler.constants import as_expression, is_infinity, layered
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.rules.clock import Clock
 from mdpdsl.compiler.values import amounts, numbers, scalars
 from mdpdsl.compiler.values.errors import EvaluationError
+from mdpdsl.compiler.values.functions import exp
 from mdpdsl.compiler.values.numbers import Formula
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.model import Criterion, Overrides
-from mdpdsl.core.numbers import ONE, Rational
+from mdpdsl.core.numbers import Rational
 from mdpdsl.language.syntax import Expression, Place
+
+_ONLY_TOTAL = "proper needs discount 1, with no horizon"
 
 
 @headroom()
@@ -21,15 +26,17 @@ def overridden(criterion: Criterion | None, overrides: Overrides) -> Criterion:
     """The criterion of a model that is not a spec. None means that its file gives none."""
     if criterion is None and not changes_criterion(overrides):
         raise SpecError(Diagnostic("the model has no discount", help="give --discount, --horizon or --average"))
-    program = CheckedSpec.empty(Overrides(discount=overrides.discount))
+    program = CheckedSpec.empty(replace(overrides, constants={}))
     changed = _changed(criterion or Criterion(), overrides, program)
-    if at := irrational_discount(program, changed):
-        raise at.error("only a spec may have an irrational discount", "round(x, digits) makes a number exact")
+    if at := irrational_discount(program):
+        raise at.error("only a spec may have an irrational discount", "give a discount that is an exact number")
+    if changed.proper and not _is_total(changed):
+        raise SpecError(_ONLY_TOTAL)
     return changed
 
 
 def changes_criterion(overrides: Overrides) -> bool:
-    return overrides.average or overrides.discount is not None or overrides.horizon is not None
+    return replace(overrides, constants={}) != Overrides()
 
 
 def has_horizon(program: CheckedSpec) -> bool:
@@ -41,50 +48,101 @@ def has_horizon(program: CheckedSpec) -> bool:
 
 def criterion_of(program: CheckedSpec) -> Criterion:
     outline, overrides = program.outline, program.overrides
-    discount, horizon, average = map(outline.settings.get, ("discount", "horizon", "average"))
-    if average and (other := discount or horizon):
-        at = max(average.at, other.at, key=lambda place: place.start)
-        raise at.error(f"average cannot be used with {other.keyword}", "keep one of them")
-    if not (discount or horizon or average or changes_criterion(overrides)):
+    discount, interest, horizon, average = map(outline.settings.get, ("discount", "interest", "horizon", "average"))
+    for one, other in (average, discount or interest or horizon), (interest, discount):
+        if one and other:
+            at = max(one.at, other.at, key=lambda place: place.start)
+            raise at.error(f"{one.keyword} cannot be used with {other.keyword}", "keep one of them")
+    if not (discount or interest or horizon or average or changes_criterion(overrides)):
         constant = outline.constants.get("discount")
         help = "a constant alone does not set it: add the line: discount discount" if constant else None
         at = constant.at if constant else outline.top
         raise at.error("the spec has no discount", help or "add a line such as: discount 0.9, horizon 10, or average")
     if (final := outline.settings.get("final")) and not horizon and overrides.horizon is None:
         raise final.at.error("final needs a horizon", "add a line such as: horizon 10")
-    written = Overrides(
-        discount=discount.value if discount and overrides.discount is None else None,
-        horizon=horizon.value if horizon and overrides.horizon is None else None,
-    )
-    criterion = Criterion(average=True) if average else _changed(Criterion(), written, program)
-    criterion = _changed(criterion, overrides, program)
+    proper = outline.settings.get("proper")
+    criterion = _changed(Criterion(proper=bool(proper)), _in_force(program), program)
+    if proper and not _is_total(criterion):
+        raise proper.at.error(_ONLY_TOTAL, "under any other criterion, remove this line")
+    if outline.continuous and criterion.interest is None and (criterion.discount != 1 or "discount" in program.symbols):
+        help = "write interest A, under which a unit of time discounts by exp(-A)"
+        raise outline.continuous[0].at.error("race and per time need interest, average or discount 1", help)
     if not program.field:
         return criterion
     if "discount" not in program.symbols:
-        return Criterion(program.field(criterion.discount), criterion.horizon, criterion.average)
-    if criterion.average:
-        raise SpecError("the discount cannot be symbolic: the average criterion has none")
-    return Criterion(program.symbol("discount", 1).element, criterion.horizon)
+        return replace(criterion, discount=program.field(criterion.discount))
+    if criterion.average or criterion.interest is not None or proper:
+        reason = "the average criterion has none" if criterion.average else "proper" if proper else "interest"
+        raise SpecError(f"the discount cannot be symbolic: {reason}{' sets it' * (not criterion.average)}")
+    return replace(criterion, discount=program.symbol("discount", 1).element)
+
+
+def _is_total(criterion: Criterion) -> bool:
+    return criterion.discount == 1 and criterion.horizon is None and not criterion.average
+
+
+def _in_force(program: CheckedSpec) -> Overrides:
+    """The spec's own lines, under what overrides them."""
+    settings = program.outline.settings
+    written = {name: settings[name].value for name in ("discount", "interest", "horizon") if name in settings}
+    return layered(replace(Overrides(average="average" in settings), **written), program.overrides)
 
 
 def _changed(criterion: Criterion, overrides: Overrides, program: CheckedSpec) -> Criterion:
-    keeps_horizon = overrides.horizon is None
-    drops_horizon = not keeps_horizon and is_infinity(overrides.horizon)
+    discount, interest, horizon = overrides.discount, overrides.interest, overrides.horizon
+    drops_horizon = horizon is not None and is_infinity(horizon)
+    given = [part for part in (discount, interest, None if drops_horizon else horizon) if part is not None]
+    span = given[0].at.span if given and isinstance(given[0], Expression) else None
+    if overrides.average and given:
+        raise SpecError(Diagnostic("average cannot be used with a discount or a horizon", span))
+    if discount is not None and interest is not None:
+        raise SpecError(Diagnostic("interest cannot be used with a discount", span))
     if overrides.average:
-        if overrides.discount is not None or not (keeps_horizon or drops_horizon):
-            given = overrides.horizon if overrides.discount is None else overrides.discount
-            span = given.at.span if isinstance(given, Expression) else None
-            raise SpecError(Diagnostic("average cannot be used with a discount or a horizon", span))
-        return Criterion(average=True)
+        return Criterion(average=True, proper=criterion.proper)
     if not changes_criterion(overrides):
         return criterion
-    discount = ONE if criterion.average else criterion.discount
-    horizon = criterion.horizon if keeps_horizon else None
-    if overrides.discount is not None:
-        discount = _discount(*_evaluated(overrides.discount, "discount", program))
-    if not (keeps_horizon or drops_horizon):
-        horizon = _horizon(*_evaluated(overrides.horizon, "horizon", program))
-    return Criterion(discount, horizon)
+    criterion = replace(criterion, average=False)
+    if discount is not None:
+        criterion = replace(criterion, discount=stored(_discount(discount, program)[0]), interest=None)
+    if interest is not None:
+        rate, at = _interest(interest, program)
+        criterion = replace(criterion, discount=stored(_per_unit(_now(rate), at)), interest=stored(_now(rate)))
+    if horizon is not None:
+        criterion = replace(criterion, horizon=None if drops_horizon else _horizon(horizon, program))
+    return criterion
+
+
+def clock_of(program: CheckedSpec) -> Clock | None:
+    """None if every step takes one unit of time, and nothing is paid `per time`."""
+    if not program.outline.is_timed:
+        return None
+    given, top = _in_force(program), program.outline.top
+    if "discount" in program.symbols:
+        return Clock(program.symbol("discount", 1), None, top)
+    if given.interest is not None:
+        rate, at = _interest(given.interest, program)
+        return Clock(1, None, at) if type(rate) is int and rate == 0 else Clock(None, rate, at)
+    discount, at = (1, top) if given.discount is None else _discount(given.discount, program)
+    return Clock(discount, None, at)
+
+
+def irrational_discount(program: CheckedSpec) -> Place | None:
+    """Where the discount over one unit of time is irrational."""
+    given, value = _in_force(program), None
+    if given.discount is not None:
+        value, _ = _discount(given.discount, program)
+    elif given.interest is not None:
+        rate, at = _interest(given.interest, program)
+        with located(at):
+            value = _per_unit(rate, at)
+    return value.at if type(value) is numbers.Real else None
+
+
+def stored(value: Any) -> Any:
+    """A number as a model holds it. An irrational one is kept to 60 digits, and makes the model approximate."""
+    if type(value) is numbers.Real:
+        return Rational(numbers.floor(scalars.multiply(value, 10**60)), 10**60)
+    return amounts.element(value)
 
 
 def _evaluated(given: Any, name: str, program: CheckedSpec) -> tuple[Any, Place]:
@@ -92,31 +150,32 @@ def _evaluated(given: Any, name: str, program: CheckedSpec) -> tuple[Any, Place]
     return program.value(expression, name), expression.at
 
 
-def _discount(value: Any, at: Place) -> Any:
+def _now(value: Any) -> Any:
+    return value.value if type(value) is Formula else scalars.number(value)
+
+
+def _discount(given: Any, program: CheckedSpec) -> tuple[Any, Place]:
+    value, at = _evaluated(given, "discount", program)
     with located(at):
-        now = value.value if type(value) is Formula else scalars.number(value)
-        if numbers.sign(now) < 0 or numbers.compare(now, 1) > 0:
+        if numbers.sign(now := _now(value)) < 0 or numbers.compare(now, 1) > 0:
             raise EvaluationError(f"the discount must be between 0 and 1, not {scalars.show(now)}")
-    if type(value) is numbers.Real:
-        return _nearest(value)
-    return amounts.element(value)
+    return value, at
 
 
-def _nearest(value: numbers.Real) -> Any:
-    """An irrational discount, to 60 digits. `irrational_discount` tells the model that it is approximate."""
-    return Rational(numbers.floor(scalars.multiply(value, 10**60)), 10**60)
+def _interest(given: Any, program: CheckedSpec) -> tuple[Any, Place]:
+    value, at = _evaluated(given, "interest", program)
+    with located(at):
+        if numbers.sign(now := _now(value)) < 0:
+            raise EvaluationError(f"the interest must be 0 or more, not {scalars.show(now)}")
+    return value, at
 
 
-def irrational_discount(program: CheckedSpec, criterion: Criterion) -> Place | None:
-    setting = program.outline.settings.get("discount")
-    given = setting and setting.value if program.overrides.discount is None else program.overrides.discount
-    if given is None or criterion.average:
-        return None
-    value, _ = _evaluated(given, "discount", program)
-    return value.at if type(value) is numbers.Real else None
+def _per_unit(interest: Any, at: Place) -> Any:
+    return exp(scalars.subtract(0, interest), at=at)
 
 
-def _horizon(value: Any, at: Place) -> int:
+def _horizon(given: Any, program: CheckedSpec) -> int:
+    value, at = _evaluated(given, "horizon", program)
     with located(at):
         horizon = scalars.integer(value, "the horizon")
         if not 0 <= horizon <= MAX_STAGES:

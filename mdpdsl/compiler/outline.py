@@ -6,13 +6,15 @@ from typing import Any, TypeVar
 
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
+from mdpdsl.core.model import VALUE
 from mdpdsl.language import syntax
 from mdpdsl.language.builder import literal_value
 from mdpdsl.language.syntax import Definition, Literal, Node, Place, Setting
 
 N = TypeVar("N")
 
-CRITERIA = ("discount", "horizon", "average")
+RACE = "race"
+CRITERIA = ("discount", "interest", "horizon", "average")
 
 
 class Outline:
@@ -33,6 +35,12 @@ class Outline:
         self.tables = self._all(syntax.Transitions)
         self.rewards = self._all(syntax.Reward)
         self.claims = self._all(syntax.Claim)
+        self.steps = [step for action in self.actions for step in syntax.steps(action.body)]
+        in_actions = [step for step in self.steps if isinstance(step, syntax.Reward)]
+        in_rows = [reward for rows in self.groups for reward in rows.pattern.rewards]
+        self.payments = sorted([*self.rewards, *in_actions, *in_rows], key=lambda reward: reward.at.start)
+        self.quantities = self._quantities()
+        self.constraints = self._constraints()
 
     @property
     def top(self) -> Place:
@@ -53,6 +61,44 @@ class Outline:
             else:
                 names.update(map(literal_value, set(rows.column("#1"))))
         return names
+
+    def race(self, step: Node) -> syntax.Call | None:
+        """The call in `x ~ race(...)`, unless the spec has a `race` of its own."""
+        call = step.value if isinstance(step, syntax.Assignment) and step.operator == "~" else None
+        if not isinstance(call, syntax.Call) or call.name != RACE or RACE in self.functions:
+            return None
+        return None if any(action.name == RACE and action.parameters for action in self.actions) else call
+
+    @cached_property
+    def continuous(self) -> list[Node]:
+        """The races and the payments `per time`."""
+        return [*filter(None, map(self.race, self.steps)), *(reward for reward in self.payments if reward.is_per_time)]
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.continuous) or any(isinstance(step, syntax.Duration) for step in self.steps)
+
+    def _quantities(self) -> dict[str, syntax.Reward]:
+        """The first payment to each."""
+        first: dict[str, syntax.Reward] = {}
+        for reward in self.payments:
+            if (name := reward.quantity) and name.name == VALUE:
+                self.findings.add(name.at, "value is the objective's own name", "leave it out, or choose another")
+            elif name and (before := first.setdefault(name.name, reward)).is_cost != reward.is_cost:
+                kind, other = ("cost", "reward") if before.is_cost else ("reward", "cost")
+                message = f"{name.name} is a {kind} on line {before.at.span.line}, so it cannot be a {other}"
+                self.findings.add(name.at, message, f"write {kind} {name.name}: with a negative number")
+        return first
+
+    def _constraints(self) -> list[syntax.SubjectTo]:
+        lines, known = self._all(syntax.SubjectTo), [VALUE, *self.quantities]
+        self._once([(f"the {'upper' if x.is_upper else 'lower'} bound on {x.quantity.name}", x) for x in lines])
+        for name in (line.quantity for line in lines if line.quantity.name not in known):
+            help = did_you_mean(name.name, known) or f"a line such as `cost {name.name}: 1` adds to it"
+            self.findings.add(name.at, f"there is no quantity {name.name}", help)
+        if lines and "start" not in self.settings:
+            self.findings.add(lines[0].at, "a constraint needs a start", "add a line: start STATE")
+        return lines
 
     def expect_constant(self, name: str, *others: str) -> None:
         """For a name that is given from outside the spec."""

@@ -54,6 +54,9 @@ class CheckedSpec:
     def needs(self, need: str, statements: Iterable[Node]) -> bool:
         return any(need in self.uses[statement].needs for statement in statements)
 
+    def is_rational(self, variable: syntax.StateVariable) -> bool:
+        return syntax.is_name(variable.domain, "rational") and "rational" not in self.outline.constants
+
     def value(self, expression: Expression, place: str = "a constant") -> Any:
         """A constant expression that is not among the statements, checked and evaluated."""
         findings = Findings()
@@ -74,7 +77,10 @@ class CheckedSpec:
         outline, names = self.outline, self.names
         timed = [STATE, STAGE] + [HORIZON] * has_horizon
         for variable in outline.variables.values():
-            self._check(variable, [variable.length, variable.domain], "the domain of a state variable", ())
+            domain = None if self.is_rational(variable) else variable.domain
+            self._check(variable, [variable.length, domain], "the domain of a state variable", ())
+        for constraint in outline.constraints:
+            self._check(constraint, [constraint.bound], "a constraint's bound", ())
         for keyword, setting in outline.settings.items():
             self._check(setting, [setting.value], keyword, [*timed, HORIZON] if keyword == "final" else ())
         for exclusion in outline.exclusions:

@@ -15,6 +15,8 @@ from mdpdsl.compiler.policies import compile_policy
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.rulebook import Rulebook
 from mdpdsl.compiler.states.declarations import beginnings, state_space
+from mdpdsl.compiler.states.rationals import OpenSpace
+from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.numbers import Formula, Real
@@ -150,8 +152,14 @@ def check_without_building(program: CheckedSpec, checks_claims: bool) -> tuple[C
 def _assembled(program: CheckedSpec, criterion: Criterion | None, space: Space) -> Model | None:
     outline = program.outline
     shared = [*outline.settings.values(), *outline.exclusions, *outline.terminals, *outline.rewards, *outline.tables]
-    if not program.is_sound(shared):
+    if not program.is_sound([*shared, *outline.constraints]):
         return None
+    if isinstance(space, OpenSpace):
+        start = beginnings(program, space)
+        if program.findings or criterion is None or start is None:
+            return None
+        BreadthFirstSearch(program, space, criterion.horizon).reach(start.keys)
+        space = space.closed()
     before = len(program.findings)
     rulebook = Rulebook(program, space)
     is_misnamed, start = len(program.findings) > before, beginnings(program, space)

@@ -1,6 +1,7 @@
 """One method for each rule of the grammar, which lark calls to build the syntax tree as it parses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partialmethod
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -96,19 +97,35 @@ class Builder:
 
     parameter = named
 
+    def payment(self, parts: Parts) -> Node:
+        quantity = None if isinstance(parts[1], Expression) else Name(parts[1].at, parts[1].value)
+        if quantity and quantity.name[0] == "#":  # taken for a blank, so the row must be read as it is written
+            raise quantity.at.error("a quantity needs a name")
+        (value,) = _expressions(parts)
+        return syntax.Reward(_extent(parts), parts[0].value == "cost", value, None, quantity, parts[-1] is not value)
+
     def reward(self, parts: Parts) -> Node:
-        return syntax.Reward(_extent(parts), parts[0].value == "cost", parts[1], _find(parts, "guard"))
+        payment: syntax.Reward = parts[0]
+        return replace(payment, at=_extent(parts), guard=_find(parts, "guard"))
+
+    def duration(self, parts: Parts) -> Node:
+        return syntax.Duration(_extent(parts), parts[1])
+
+    def constraint(self, parts: Parts) -> Node:
+        return syntax.SubjectTo(
+            _extent(parts[:-1]), Name(parts[2].at, parts[2].value), parts[3].value == "<=", parts[4]
+        )
 
     def row(self, parts: Parts) -> Node:
         clauses = [part.content for part in parts if isinstance(part, _Fragment) and part.rule == "clause"]
-        _refuse_repeats([(keyword.value, keyword.at) for keyword, _ in clauses])
-        values = {keyword.value: value for keyword, value in clauses}
-        outcomes, probability = _find(parts, "spread"), values.pop("prob", None)
+        rewards = [part for part in parts if isinstance(part, syntax.Reward)]
+        _refuse_repeats([(keyword.value, keyword.at) for keyword, _ in clauses] + list(map(_heading, rewards)))
+        outcomes, probability = _find(parts, "spread"), clauses[0][1] if clauses else None
         if outcomes and probability:
             raise probability.at.error("a row with a table of outcomes has no prob", "put it in the table")
         has_action = parts[1].value == ","
         outcomes = outcomes or [(parts[4 if has_action else 2], probability)]
-        rewards = [syntax.Reward(value.at, keyword == "cost", value) for keyword, value in values.items()]
+        rewards = [replace(reward, at=reward.value.at) for reward in rewards]
         return syntax.TransitionRow(_extent(parts[:-1]), parts[0], parts[2] if has_action else None, outcomes, rewards)
 
     def spread(self, parts: Parts) -> _Fragment:
@@ -255,6 +272,13 @@ def _named(parts: Parts) -> list[Named]:
     named = [part for part in parts if isinstance(part, Named)]
     _refuse_repeats([(item.name, item.at) for item in named])
     return named
+
+
+def _heading(reward: syntax.Reward) -> tuple[str, Place]:
+    """Such as `cost fuel per time`, and the place of its first word."""
+    keyword = "cost" if reward.is_cost else "reward"
+    heading = keyword + (f" {reward.quantity.name}" if reward.quantity else "") + " per time" * reward.is_per_time
+    return heading, reward.at._replace(end=reward.at.start + len(keyword))
 
 
 def _refuse_repeats(names: list[tuple[str, Place]]) -> None:

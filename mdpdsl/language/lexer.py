@@ -15,9 +15,11 @@ RESERVED = frozenset(["and", "or", "not", "if", "else", "for", "in", "when", "tr
 STATEMENTS = (
     *("const", "def", "discount", "horizon", "final", "average", "minimize", "states", "state", "exclude", "start"),
     *("reachable", "terminal", "transitions", "action", "reward", "cost", "policy", "expect"),
+    *("interest", "proper", "subject"),
 )
 STEPS = frozenset(["reward", "cost", "stop", "pass", "elif"])
-CLAUSES = frozenset(["prob", "reward", "cost", "value", "with"])
+CLAUSES = frozenset(["prob", "reward", "cost", "value", "with", "per"])
+_SECOND_WORDS = {"subject": frozenset(["to"]), "per": frozenset(["time"])}
 
 # Any character outside ASCII may be part of a word here; `_check_word` is stricter.
 LETTER = r"[^\x00-/:-@\[-^`{-\x7f≤≥≠→≈]"
@@ -118,11 +120,13 @@ class Lexer:
             previous = tokens[-1].type if tokens else None
             if kind == "NEWLINE":
                 self.position = position
+                if openers:
+                    _mark_duration(tokens, starts_step=openers is STEPS)
                 return [*tokens, token._replace(at=self.place(match.start(), match.start() + 1))]
             if previous in ("[", "{", ",", "states", "terminal") and (run := self._run(token, bool(brackets))):
                 token, position = run, run.at.end
             elif kind == "NAME":
-                token = self._word(token, openers if previous is None else _keywords(previous, bool(brackets)))
+                token = self._word(token, openers if previous is None else _keywords(tokens, bool(brackets)))
             elif kind == "operator":
                 token = self._operator(token, brackets)
             elif kind == "NUMBER":
@@ -187,10 +191,29 @@ def _straightened(text: str) -> str:
     return re.sub(r'("[^"\n]*")|[^"]+', lambda match: match[1] or match[0].translate(_PASTED), text)
 
 
-def _keywords(previous: str, in_brackets: bool) -> frozenset[str]:
-    if previous in _OPERAND_ENDS:
+def _keywords(before: list[Token], in_brackets: bool) -> frozenset[str]:
+    if before[-1].type in _OPERAND_ENDS:
         return CLAUSES
-    return STEPS if previous == ":" and not in_brackets else frozenset()
+    return STEPS if not in_brackets and _opens_block(before[-3:]) else _SECOND_WORDS.get(before[-1].type, frozenset())
+
+
+def _opens_block(before: list[Token]) -> bool:
+    """Whether these tokens end in a colon that a statement follows, unlike the one in `cost fuel: 2`."""
+    return before[-1].type == ":" and not (len(before) >= 3 and before[-3].type in ("reward", "cost"))
+
+
+def _mark_duration(tokens: list[Token], starts_step: bool) -> None:
+    """`duration` is a keyword where it starts a statement that assigns nothing, so a local may have that name."""
+    depth = 0
+    found = None
+    for k, token in enumerate(tokens):
+        depth += (token.type in _CLOSERS) - (token.type in _CLOSERS.values())
+        if depth == 0 and token.type in ("=", "+=", "-=", "~"):
+            return
+        if depth == 0 and token.value == "duration" and (_opens_block(tokens[:k]) if k else starts_step):
+            found = k
+    if found is not None:
+        tokens[found] = tokens[found]._replace(type="duration")
 
 
 def _check_word(token: Token) -> None:

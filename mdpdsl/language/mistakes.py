@@ -8,7 +8,10 @@ FORMS = {
     "const": "const NAME = VALUE",
     "def": "def NAME(a, b) = VALUE",
     "discount": "discount 0.9",
+    "interest": "interest 0.05",
     "horizon": "horizon 10",
+    "subject": "subject to NAME <= BOUND, or subject to NAME >= BOUND",
+    "duration": "duration TIME",
     "states": "states a, b, c",
     "state": "state NAME in 0..9",
     "exclude": "exclude when CONDITION",
@@ -32,6 +35,7 @@ _FOREIGN = {
     "return": "write reward R to be paid, and stop to end the episode",
     "gamma": "write discount 0.9",
     "maximize": "rewards are maximised unless the spec says minimize",
+    "constraint": "write subject to NAME <= BOUND",
     "actions": "actions are named in the rows of transitions: or by action NAME:",
 }
 
@@ -61,7 +65,7 @@ def _unknown_statement(tokens: list[Token]) -> Diagnostic:
         help = "rows are indented below transitions:"
     elif tokens[0].type == "NAME" and tokens[1].type == "=":
         help = f"write const {word} = ..."
-    elif tokens[0].type in ("PRIMED", "if", "for") or word in STEPS:
+    elif tokens[0].type in ("PRIMED", "if", "for") or word in (*STEPS, "duration"):
         help = "this belongs in an action, indented"
     return tokens[0].at.diagnostic(f"a statement cannot start with {word[:40]}", help)
 
@@ -90,6 +94,10 @@ def _common_slip(line: list[Token], rest: list[Token], expected: set[str]) -> Di
         return token.at.diagnostic("== compares, and is not a statement", "write = to assign")
     if token.type == "when" and "NEWLINE" in expected and not {"=", "+=", "-=", "~"}.isdisjoint(kinds):
         return token.at.diagnostic("an assignment or a draw takes no when", "put it under: if CONDITION:")
+    if token.type == "when" and "duration" in kinds:
+        return token.at.diagnostic("a duration takes no when", "put it under: if CONDITION:")
+    if token.type == "per" and "when" in kinds:
+        return token.at.diagnostic("per time comes before when", "write cost C per time when CONDITION")
     if token.type == "~" and "==" in expected:
         return token.at.diagnostic("unexpected ~", "a draw is a statement of its own: x ~ DISTRIBUTION")
     return None

@@ -150,6 +150,13 @@ class Reward(Node):
     is_cost: bool
     value: Expression
     guard: Expression | None = None
+    quantity: Name | None = None  # None for the objective
+    is_per_time: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class Duration(Node):
+    value: Expression
 
 
 @dataclass(eq=False, repr=False)
@@ -186,6 +193,13 @@ class Setting(Node):
 
     keyword: str
     value: Expression | None
+
+
+@dataclass(eq=False, repr=False)
+class SubjectTo(Node):
+    quantity: Name
+    is_upper: bool
+    bound: Expression
 
 
 @dataclass(eq=False, repr=False)
@@ -286,6 +300,8 @@ def operands(step: Node) -> list[Expression]:
         found = [step.value, *(leaf.index for leaf in step.target.leaves())]
     elif isinstance(step, Reward):
         found = [step.guard, step.value]
+    elif isinstance(step, Duration):
+        found = [step.value]
     elif isinstance(step, Stop):
         found = [step.guard]
     elif isinstance(step, Branch):

@@ -20,7 +20,7 @@ NUMBERS = frozenset([NUMBER])
 _NUMERIC = frozenset(
     ["abs", "floor", "ceil", "round", "clamp", "len", "sum", "prod", "any", "all", "comb", "factorial"]
 )
-_COUNTS = frozenset(["bernoulli", "binomial", "geometric", "poisson"])
+_COUNTS = frozenset(["bernoulli", "binomial", "geometric", "poisson", "negative_binomial", "hypergeometric", "between"])
 
 
 class TypeInference:
@@ -126,6 +126,8 @@ class TypeInference:
         if isinstance(node, Call) and node.name not in self.environment.functions:
             if node.name == "uniform" and node.arguments:
                 return self._members(node.arguments[0], False)
+            if node.name in ("race", "normalize") and node.arguments:
+                return self._members(node.arguments[0], is_drawn)
             return NUMBERS if node.name in _COUNTS else None
         if isinstance(node, Name) and node.name not in self.sources:
             value = (False, True) if node.name == "bool" else self.environment.constants.get(node.name)

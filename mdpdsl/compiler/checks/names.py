@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from mdpdsl.compiler.evaluation import rounded
 from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.findings import Findings
-from mdpdsl.compiler.outline import Outline
+from mdpdsl.compiler.outline import RACE, Outline
 from mdpdsl.compiler.values.functions import BUILTINS
 from mdpdsl.compiler.values.signature import Signature
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_HEIGHT, MAX_NESTING, MAX_TURNS
+from mdpdsl.core.model import VALUE
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Call, Collection, Expression, Name, Node, Place
 
-QUESTIONS = ("V", "Q", "best", "gain", "bias")
-OPTIONS = ("policy", "sweeps", "stage")
+QUESTIONS = ("V", "Q", "best", "gain", "bias", "price")
+OPTIONS = ("policy", "sweeps", "stage", "of")
 _ANYWHERE, _IN_CLAIMS = ("bool", "uniform"), ("inf", "states", "optimal")
 BUILT_IN_NAMES = frozenset([*_ANYWHERE, *_IN_CLAIMS, "stage", "rest"])
 
@@ -49,9 +50,14 @@ class NameCheck:
         self.outline, self.environment, self.findings = outline, environment, findings
         self.of_definition: dict[str, Uses] = {}
         self.has_horizon = False
+        self.quantities = list(outline.quantities)
 
     def expressions(
-        self, roots: Iterable[Expression | None], bound: Iterable[str] = (), uses: Uses | None = None
+        self,
+        roots: Iterable[Expression | None],
+        bound: Iterable[str] = (),
+        uses: Uses | None = None,
+        race: Call | None = None,
     ) -> Uses:
         uses = uses or Uses()
         for root in filter(None, roots):
@@ -62,6 +68,8 @@ class NameCheck:
                 if isinstance(node, Name):
                     if node.name not in inner and node not in allowed:
                         self._name(node, inner, uses)
+                elif race and node is race:
+                    self._race(race, uses)
                 elif isinstance(node, Call):
                     below = max(below, self._call(node, inner, uses, allowed))
                 elif isinstance(node, Collection):
@@ -99,7 +107,7 @@ class NameCheck:
     def _block(self, block: Sequence[Node], bound: set[str], uses: Uses) -> None:
         """`bound` grows by the locals that the block may assign."""
         for step in block:
-            self.expressions(syntax.operands(step), bound, uses)
+            self.expressions(syntax.operands(step), bound, uses, race=self.outline.race(step))
             if isinstance(step, syntax.Assignment | syntax.Loop):
                 for target in step.target.leaves():
                     is_read = bool(target.index) or getattr(step, "operator", "=") in ("+=", "-=")
@@ -145,6 +153,10 @@ class NameCheck:
             self._fail(uses, node.at, f"unknown name {name}", self._remedy(name, bound))
 
     def _remedy(self, name: str, bound: Iterable[str]) -> str:
+        if name == "rational":
+            return "rational is the whole domain of a state variable: state x in rational"
+        if name in self.quantities:
+            return f"{name} is a quantity, which only a constraint can bound, and a claim read as V(of={name})"
         if name == "rest":
             return "rest is a whole probability, and cannot be part of an expression"
         if f'"{name}"' in self.outline.source.text:
@@ -171,6 +183,10 @@ class NameCheck:
             if node.keywords or len(node.arguments) not in environment.families[name]:
                 count = min(environment.families[name])
                 self._fail(uses, node.at, f"the action {name} takes {count} argument{'s' * (count > 1)}, without names")
+        elif name == "price":
+            self._price(node, bound, uses, allowed)
+        elif name == RACE:
+            self._fail(uses, node.at, "a race is the whole right side of a draw", "write x ~ race({a: RATE, b: RATE})")
         elif name in QUESTIONS:
             self._question(node, bound, uses, allowed)
         elif name in environment.builtins:
@@ -195,6 +211,8 @@ class NameCheck:
                 self._fail(uses, keyword.at, f"{node.name} has no argument {keyword.name}", help)
             elif keyword.name == "stage" and "stage" not in self.environment.variables:
                 uses.needs.setdefault(HORIZON, ("stage", keyword.at))
+            elif keyword.name == "of" and "of" not in self.environment.variables:
+                self._quantity(value, bound, uses, allowed)
             elif keyword.name == "policy" and isinstance(value, Name) and value.name not in bound:
                 policies = [*self.outline.policies, "uniform", "optimal"]
                 if value.name in policies or value.name not in self.outline.constants:
@@ -205,6 +223,27 @@ class NameCheck:
                 ):
                     help = did_you_mean(value.name, policies) or f"the policies are {', '.join(policies)}"
                     self._fail(uses, value.at, f"unknown policy {value.name}", help)
+
+    def _price(self, node: Call, bound: Iterable[str], uses: Uses, allowed: set[Node]) -> None:
+        uses.needs.setdefault(CLAIM, (node.name, node.at))
+        self._fit(node, Signature(["NAME"], ["NAME"], unnamed=1), uses)
+        for argument in node.arguments:
+            self._quantity(argument, bound, uses, allowed)
+
+    def _quantity(self, node: Expression, bound: Iterable[str], uses: Uses, allowed: set[Node]) -> None:
+        known = [VALUE, *self.quantities]
+        if isinstance(node, Name) and node.name not in bound:
+            allowed.add(node)
+            if node.name not in known:
+                help = did_you_mean(node.name, known) or f"the quantities are {', '.join(known)}"
+                self._fail(uses, node.at, f"there is no quantity {node.name}", help)
+
+    def _race(self, node: Call, uses: Uses) -> None:
+        self._fit(node, Signature(["{a: RATE, ...}"], ["{a: RATE, ...}"], unnamed=1), uses)
+        tables = (table for table in node.arguments if isinstance(table, Collection))
+        for rate in (rate for table in tables for rate in table.values or table.items):
+            if syntax.is_name(rate, "rest") and self._is_free("rest"):
+                self._fail(uses, rate.at, "rates have no rest, since they need not sum to 1", "write the rate itself")
 
     def _rounded(self, node: syntax.Compare, uses: Uses) -> None:
         uses.needs.setdefault(CLAIM, ("~=", node.at))

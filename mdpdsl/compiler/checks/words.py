@@ -103,6 +103,8 @@ class Vocabulary:
                 visited.add(node.name)
                 function = self.outline.functions[node.name]
                 yield from self._outcomes(function.value, frozenset(function.parameters), visited)
+        elif isinstance(node, Call) and node.name in ("race", "normalize") and node.arguments:
+            yield from self._outcomes(node.arguments[0], bound, visited)
         elif isinstance(node, Call) and node.name == "uniform" and node.arguments:
             yield from _written(node.arguments[0], bound)
 

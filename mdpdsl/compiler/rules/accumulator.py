@@ -10,7 +10,8 @@ import numpy as np
 from mdpdsl.compiler.evaluation.expressions import numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import describe_state
-from mdpdsl.compiler.rules.paths import ASSIGNED, EARNED, Paths
+from mdpdsl.compiler.rules.clock import Clock
+from mdpdsl.compiler.rules.paths import ASSIGNED, TALLY, Amount, Paths
 from mdpdsl.compiler.states.space import NOWHERE, Space, slots_of
 from mdpdsl.compiler.values import amounts, operators, scattering
 from mdpdsl.compiler.values.errors import EvaluationError
@@ -18,6 +19,7 @@ from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET, TableValue, describe, show
 from mdpdsl.compiler.values.vectors import Vector, item, take
 from mdpdsl.core.arrays import Array, Bools, Ints
+from mdpdsl.core.model import VALUE
 from mdpdsl.core.process import END
 from mdpdsl.language.syntax import Place, Reward, free_names
 
@@ -29,14 +31,26 @@ class Purpose(Enum):
     BLAME = auto()  # one choice again, keeping its draws for the message
 
 
+# The names of amounts, beside those of the quantities.
+PROBABILITY, DURATION, DISCOUNTED = "#probability", "#duration", "#discounted"
+EARNED, DISCOUNT, FLOW = "#reward", "#discount", "#flow "  # in ITEMS, as are the parts of each leg
+
+
+def leg_name(part: str, leg: int) -> str:
+    return f"#leg {leg} {part}"
+
+
 class ChoiceOutcomes(NamedTuple):
-    """The outcomes of some choices, in their order. `reward` is for each choice, or in ITEMS for each outcome."""
+    """The outcomes of some choices, in their order. An amount that is missing is 0.
+
+    In ITEMS all amounts are by outcome, and speak of the one quantity that is itemised.
+    """
 
     choice: Ints
     successor: Array
-    probability: Any
-    reward: Any
     ends: Bools
+    by_choice: dict[str, Amount]
+    by_outcome: dict[str, Amount]
 
 
 @dataclass(frozen=True)
@@ -48,14 +62,17 @@ class RuleContext:
     locate: Callable[[Array], Array]  # from keys to states
     n_states: int
     purpose: Purpose
+    clock: Clock | None = None
+    itemised: str = VALUE
 
 
 class Accumulator:
     def __init__(self, choices: Scope, context: RuleContext, at: Place) -> None:
-        self.choices, self.context, self.at = choices, context, at
-        self.reward: Any = 0
+        self.choices, self.context, self.at, self.clock = choices, context, at, context.clock
+        self.is_itemising = context.purpose is Purpose.ITEMS
+        self.expected: dict[str, Amount] = {}
         self.ends = np.zeros(choices.size, bool)
-        self.stops = 0
+        self.stops = self.legs = 0
         self.stopped: list[Paths] = []
 
     def start(self) -> Paths:
@@ -63,34 +80,41 @@ class Accumulator:
 
     def pay(self, reward: Reward, paths: Paths, is_sealed: bool = False) -> None:
         """A sealed reward is one of the top level, which sees no locals or arguments."""
-        purpose = self.context.purpose
-        if purpose is Purpose.SUCCESSORS:
+        purpose, quantity = self.context.purpose, reward.quantity.name if reward.quantity else VALUE
+        if purpose is Purpose.SUCCESSORS or (self.is_itemising and quantity != self.context.itemised):
             return
+        discount = self.clock.discount_so_far(paths) if self.clock else 1
         is_certain = paths.is_whole and paths.names.keys().isdisjoint(free_names(reward.value, reward.guard))
-        if is_certain and purpose is Purpose.EXPECTATION:  # once for each choice, then, and not for each path
-            paths = self.start()
+        if is_certain and purpose is Purpose.EXPECTATION and not (reward.is_per_time or isinstance(discount, Vector)):
+            paths = self.start()  # once for each choice, then, and not for each path
         primed = {name: value for name, value in paths.names.items() if name[-1] == "'"}
         scope = paths.scope.binding(primed, is_sealed=True) if is_sealed else paths.scope
         if not len(rows := rows_where(reward.guard, scope)):
             return
         amount = numeric(reward.value, scope.only(rows))
         amount = operators.subtract(0, amount) if reward.is_cost else amount
-        if purpose is Purpose.ITEMS:
-            if len(rows) < len(paths):
-                amount = scattering.scatter(len(paths), [(slice(None), 0), (rows, amount)])
-            paths.names[EARNED] = operators.add(paths.value(EARNED), amount)
+        if reward.is_per_time:  # paid when the length of the step is known
+            paths.add(FLOW + quantity, amount, rows)
             return
-        try:
-            self.reward = amounts.plus(self.reward, paths.expected(amount, rows), self.choices.size)
-            amounts.expect_finite(self.reward)
-        except EvaluationError as error:
-            error.rows = None
-            raise error.within(reward.at, self.choices) from None
+        if self.is_itemising and self.clock:
+            paths.add(leg_name("paid", self.legs), amount, rows)
+        amount = operators.multiply(amount, take(discount, rows)) if self.clock else amount
+        self._earn(quantity, amount, paths, rows, reward.at)
+
+    def wait(self, paths: Paths, duration: Amount) -> None:
+        if self.clock:
+            self.clock.wait(paths, duration)
+            self._end_leg(paths, "fixed", duration)
+
+    def race(self, paths: Paths, rate: Amount) -> None:
+        if self.clock:
+            self.clock.race(paths, rate)
+            self._end_leg(paths, "random", operators.divide(1, rate))
 
     def stop(self, paths: Paths) -> None:
-        self._pay_top_level(paths)
+        self._end_step(paths)
         self.ends[paths.choice], self.stops = True, self.stops + 1
-        if self.context.purpose is Purpose.ITEMS:
+        if self.is_itemising:
             self.stopped.append(paths)
 
     def finish(self, paths: Paths | None) -> ChoiceOutcomes:
@@ -98,28 +122,59 @@ class Accumulator:
         parts, successors = self.stopped, [np.full(len(part), END) for part in self.stopped]
         if paths:
             parts, successors = [*parts, paths], [*successors, self._successors(paths)]
-            self._pay_top_level(paths)
+            self._end_step(paths)
         if not parts:
-            return ChoiceOutcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), 1, self.reward, self.ends)
-        sizes, purpose = [len(part) for part in parts], self.context.purpose
+            return ChoiceOutcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), self.ends, self.expected, {})
+        sizes = [len(part) for part in parts]
         choice, successor = _end_to_end([part.choice for part in parts]), _end_to_end(successors)
-        if purpose is Purpose.SUCCESSORS:
-            return ChoiceOutcomes(choice, successor, 1, 0, self.ends)
-        weight = amounts.joined([part.weight for part in parts], sizes)
-        earned = scattering.joined([part.value(EARNED) for part in parts], sizes)
-        order = (
-            successor if purpose is not Purpose.ITEMS else np.where(successor == END, self.context.n_states, successor)
-        )
+        if self.context.purpose is Purpose.SUCCESSORS:
+            return ChoiceOutcomes(choice, successor, self.ends, {}, {})
+        weights = {PROBABILITY: amounts.joined([part.weight for part in parts], sizes)}
+        if paths and self.clock and self.clock.discounts and not self.is_itemising:
+            weights[DISCOUNTED] = amounts.times(paths.weight, self.clock.discount_so_far(paths), len(paths))
+        tallies = dict.fromkeys(name for part in parts for name in part.names if self.is_itemising and name[0] == TALLY)
+        items = {name: scattering.joined([part.value(name) for part in parts], sizes) for name in tallies}
+        order = np.where(successor == END, self.context.n_states, successor) if self.is_itemising else successor
         keys = [Key(choice, self.choices.size), Key(order, self.context.n_states + 1)]
-        groups, member = grouped(*keys, *([earned.key()] if isinstance(earned, Vector) else []))
+        groups, member = grouped(*keys, *(amount.key() for amount in items.values() if isinstance(amount, Vector)))
         are_distinct = len(member) == len(choice)
-        weight = amounts.take(weight, member) if are_distinct else amounts.sums(weight, groups, len(member))
-        reward = take(earned, member) if purpose is Purpose.ITEMS else self.reward
-        return ChoiceOutcomes(choice[member], successor[member], weight, reward, self.ends)
+        by_outcome = {name: take(amount, member) for name, amount in items.items()} | {
+            name: amounts.take(weight, member) if are_distinct else amounts.sums(weight, groups, len(member))
+            for name, weight in weights.items()
+        }
+        return ChoiceOutcomes(choice[member], successor[member], self.ends, self.expected, by_outcome)
 
-    def _pay_top_level(self, paths: Paths) -> None:
+    def _earn(self, name: str, amount: Amount, paths: Paths, rows: Ints, at: Place) -> None:
+        if self.is_itemising:
+            paths.add(DURATION if name == DURATION else EARNED, amount, rows)
+            return
+        try:
+            total = amounts.plus(self.expected.get(name, 0), paths.expected(amount, rows), self.choices.size)
+            amounts.expect_finite(total)
+        except EvaluationError as error:
+            error.rows = None
+            raise error.within(at, self.choices) from None
+        self.expected[name] = total
+
+    def _end_leg(self, paths: Paths, kind: str, time: Amount) -> None:
+        """Legs are numbered as the statements are run, so they come in order on every path."""
+        if self.is_itemising:
+            paths.add(leg_name(kind, self.legs), time)
+            self.legs += 1
+
+    def _end_step(self, paths: Paths) -> None:
         for reward in self.context.rewards:
             self.pay(reward, paths, is_sealed=True)
+        if not self.clock:
+            return
+        self.wait(paths, self.clock.unit_left(paths))
+        rows = np.arange(len(paths))
+        self._earn(DURATION, self.clock.elapsed(paths), paths, rows, self.at)
+        for name in [name for name in paths.names if name.startswith(FLOW)]:
+            worth = operators.multiply(paths.names[name], self.clock.annuity(paths))
+            self._earn(name.removeprefix(FLOW), worth, paths, rows, self.at)
+        if self.is_itemising:
+            paths.names[DISCOUNT] = self.clock.discount_so_far(paths)
 
     def _successors(self, paths: Paths) -> Array:
         space = self.context.space

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.compiler.blocks import reserve
-from mdpdsl.compiler.evaluation.expressions import checked, count_turns, destructure, evaluate, rows_where
+from mdpdsl.compiler.evaluation.expressions import checked, count_turns, destructure, evaluate, numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope, action_label
 from mdpdsl.compiler.findings import WITNESS
+from mdpdsl.compiler.outline import Outline
 from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.liveness import Liveness, read_by_target
 from mdpdsl.compiler.rules.paths import ASSIGNED, Paths, united
 from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
-from mdpdsl.compiler.values import amounts, lotteries, operators, scalars
+from mdpdsl.compiler.values import amounts, lotteries, operators, scalars, weights
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped, repeats
 from mdpdsl.compiler.values.vectors import Bundle, Vector, each, vector
@@ -23,8 +24,9 @@ from mdpdsl.language.syntax import Assignment, Name, Node
 
 
 class ActionRule(ChoiceRule):
-    def __init__(self, action: syntax.Action, codes: ActionCodes) -> None:
+    def __init__(self, action: syntax.Action, codes: ActionCodes, outline: Outline) -> None:
         self.action, self.at, self.codes = action, action.at, codes
+        self.races = {step: race.arguments[0] for step in syntax.steps(action.body) if (race := outline.race(step))}
         self.live = Liveness(action.body)
         self.arguments: dict[int, tuple[Any, ...]] = {}  # of each of its actions
         self._known: dict[tuple[Any, ...], int] = {}
@@ -66,14 +68,14 @@ class ActionRule(ChoiceRule):
             names = (parameter.name for parameter in self.action.parameters)
             choices = choices.binding({n: vector(column).take(which) for n, column in zip(names, columns, strict=True)})
         accumulator = Accumulator(choices, context, self.at)
-        return accumulator.finish(_Body(accumulator, self.live).run(self.action.body, accumulator.start()))
+        return accumulator.finish(_Body(accumulator, self).run(self.action.body, accumulator.start()))
 
 
 class _Body:
     """Each method takes the paths that reach a statement, and gives those that leave it, or None."""
 
-    def __init__(self, accumulator: Accumulator, live: Liveness) -> None:
-        self.accumulator, self.live = accumulator, live
+    def __init__(self, accumulator: Accumulator, rule: ActionRule) -> None:
+        self.accumulator, self.live, self.races = accumulator, rule.live, rule.races
         self.keeps_witnesses = accumulator.context.purpose is Purpose.BLAME
 
     def run(self, block: Sequence[Node], paths: Paths | None) -> Paths | None:
@@ -87,6 +89,16 @@ class _Body:
 
     def reward(self, step: syntax.Reward, paths: Paths) -> Paths:
         self.accumulator.pay(step, paths)
+        return paths
+
+    def duration(self, step: syntax.Duration, paths: Paths) -> Paths:
+        def negative(time: Any) -> EvaluationError:
+            return EvaluationError(f"a duration must be 0 or more, not {scalars.show(time)}")
+
+        duration = operators.add(numeric(step.value, paths.scope), 0)
+        is_negative = checked(step.value, paths.scope, operators.less, weights.present_value(duration), 0)
+        checked(step.value, paths.scope, operators.first_failure, is_negative, negative, duration)
+        self.accumulator.wait(paths, duration)
         return paths
 
     def stop(self, step: syntax.Stop, paths: Paths) -> Paths | None:
@@ -134,7 +146,11 @@ class _Body:
             self._assign(step, evaluate(step.value, paths.scope), paths)
             return paths
         paths = paths.merged()
-        distribution = evaluate(step.value, paths.scope)
+        if rates := self.races.get(step):
+            distribution, rate = checked(rates, paths.scope, weights.shares, evaluate(rates, paths.scope), "rate")
+            self.accumulator.race(paths, rate)
+        else:
+            distribution = evaluate(step.value, paths.scope)
         rows, outcome, probability = checked(step.value, paths.scope, lotteries.draw, distribution, len(paths))
         paths.keep(self.live.after[step] | read_by_target(step))
         columns = sum(len(value.items) if type(value) is Bundle else 1 for value in paths.names.values())

@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
 from mdpdsl.compiler.findings import WITNESS
-from mdpdsl.compiler.values import amounts, scattering
+from mdpdsl.compiler.values import amounts, operators, scattering
 from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET
 from mdpdsl.compiler.values.vectors import Vector, take
 from mdpdsl.core.arrays import Ints
 
 ASSIGNED = "@"  # "@x'" is the place that last assigned x', for messages alone
-EARNED = "#reward"  # the reward so far, where each outcome keeps its own
+TALLY = "#"  # starts the name of a running total, which is 0 on a path until something is added to it
+
+Amount: TypeAlias = Any  # a number, or a vector of numbers
 
 
 @dataclass(eq=False)
@@ -51,7 +53,7 @@ class Paths:
     def keep(self, live: Iterable[str]) -> None:
         """Forget the locals that will not be read again."""
         for name in self.names.keys() - live:
-            if name[-1] != "'" and name[0] not in (WITNESS, ASSIGNED, EARNED[0]):
+            if name[-1] != "'" and name[0] not in (WITNESS, ASSIGNED, TALLY):
                 del self.names[name]
 
     def merged(self) -> "Paths":
@@ -76,13 +78,19 @@ class Paths:
             return amount
         return amounts.weighted_sums(weight, amount, choice, self.choices.size)
 
+    def add(self, tally: str, amount: Amount, rows: Ints | None = None) -> None:
+        """Add to a running total, on these rows or on all."""
+        if rows is not None and len(rows) < len(self):
+            amount = scattering.scatter(len(self), [(slice(None), 0), (rows, amount)])
+        self.names[tally] = operators.add(self.names[tally], amount) if tally in self.names else amount
+
     def value(self, name: str) -> Any:
         """What a name means on these paths, whether or not they have assigned it."""
         if name in self.names:
             return self.names[name]
         value = self.scope.find(CURRENT + name[:-1] if name[-1] == "'" else name)
         if value is None:
-            return 0 if name == EARNED else self.choices.environment.constants.get(name, UNSET)
+            return 0 if name[0] == TALLY else self.choices.environment.constants.get(name, UNSET)
         return value
 
 

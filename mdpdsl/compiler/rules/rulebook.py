@@ -11,6 +11,7 @@ from mdpdsl.compiler.findings import Findings, diagnosis, failing
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.actions import ActionRule
+from mdpdsl.compiler.rules.paths import Amount
 from mdpdsl.compiler.rules.rows import TableEntries
 from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.rules.tables import TableRule
@@ -63,7 +64,7 @@ class Rulebook:
             raise outline.tables[0].at.error("transitions needs exactly one state variable", "write actions instead")
         for statement in outline.statements:
             if isinstance(statement, syntax.Action) and program.is_sound([statement]):
-                self.rules.append(ActionRule(statement, self.codes))
+                self.rules.append(ActionRule(statement, self.codes, outline))
             elif isinstance(statement, syntax.Transitions):
                 self.entries = self.entries or TableEntries(program, space, self.codes)
                 self.rules.append(TableRule(statement, self.entries))
@@ -140,9 +141,7 @@ class Rulebook:
                 if not faults.is_lenient:
                     faults.rules.add(k)
                     self._blame(self.rules[k], error, own, sites, context, faults)
-        return (
-            parts[0][1] if len(parts) == 1 and len(parts[0][0]) == size else _interleaved(parts, size, context.purpose)
-        )
+        return parts[0][1] if len(parts) == 1 and len(parts[0][0]) == size else _interleaved(parts, size)
 
     def _blame(
         self,
@@ -164,23 +163,27 @@ class Rulebook:
             faults.diagnostics.append(diagnosis(shown, names[one.action[0]] if one.action[0] >= 0 else None))
 
 
-def _interleaved(parts: list[tuple[Ints, ChoiceOutcomes]], size: int, purpose: Purpose) -> ChoiceOutcomes:
+def _interleaved(parts: list[tuple[Ints, ChoiceOutcomes]], size: int) -> ChoiceOutcomes:
     """The results of several rules, each for some rows, in the order of the rows."""
     ends, leading = np.zeros(size, bool), [(rows, result) for rows, result in parts if len(result.choice)]
     for rows, result in parts:
         ends[rows] = result.ends
-    reward: Any = 0
-    if purpose is Purpose.EXPECTATION and sum(len(rows) for rows, _ in parts) == size:
-        reward = amounts.joined([result.reward for _, result in parts], [len(rows) for rows, _ in parts])
-        reward = take(reward, np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable"))
+    by_choice = {}
+    if sum(len(rows) for rows, _ in parts) == size:
+        by_choice = _sorted_amounts([(rows, result.by_choice) for rows, result in parts])
     if not leading:
-        return ChoiceOutcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), 1, reward, ends)
-    choice = np.concatenate([rows[result.choice] for rows, result in leading])
-    sizes = [len(result.choice) for _, result in leading]
-    order = np.argsort(choice, kind="stable")
-    if purpose is Purpose.ITEMS:
-        reward = take(amounts.joined([result.reward for _, result in leading], sizes), order)
-    probability = take(amounts.joined([result.probability for _, result in leading], sizes), order)
-    return ChoiceOutcomes(
-        choice[order], np.concatenate([r.successor for _, r in leading])[order], probability, reward, ends
-    )
+        return ChoiceOutcomes(np.zeros(0, np.intp), np.zeros(0, np.intp), ends, by_choice, {})
+    choices = [rows[result.choice] for rows, result in leading]
+    order = np.argsort(choice := np.concatenate(choices), kind="stable")
+    by_outcome = _sorted_amounts([(own, r.by_outcome) for own, (_, r) in zip(choices, leading, strict=True)], order)
+    successor = np.concatenate([result.successor for _, result in leading])
+    return ChoiceOutcomes(choice[order], successor[order], ends, by_choice, by_outcome)
+
+
+def _sorted_amounts(parts: list[tuple[Ints, dict[str, Amount]]], order: Ints | None = None) -> dict[str, Amount]:
+    """Each amount of some parts, joined in the order of their rows."""
+    names, sizes = dict.fromkeys(name for _, part in parts for name in part), [len(rows) for rows, _ in parts]
+    if not names:
+        return {}
+    order = np.argsort(np.concatenate([rows for rows, _ in parts]), kind="stable") if order is None else order
+    return {name: take(amounts.joined([part.get(name, 0) for _, part in parts], sizes), order) for name in names}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
-from mdpdsl.compiler.rules.paths import Paths, united
+from mdpdsl.compiler.rules.paths import TALLY, Paths, united
 from mdpdsl.compiler.rules.rows import Kind, TableEntries
 from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.space import NOWHERE, ranks
@@ -21,8 +22,6 @@ from mdpdsl.compiler.values.vectors import take
 from mdpdsl.core.arrays import Ints, members, owners
 from mdpdsl.core.limits import MAX_ERRORS
 from mdpdsl.language.syntax import Name, Place, Reward, Transitions, is_name
-
-_REWARD = "#row"  # what its row pays, among the names of an entry
 
 
 class TableRule(ChoiceRule):
@@ -71,7 +70,11 @@ class TableRule(ChoiceRule):
         paths = united([paths for batch in batches if (paths := batch.possible(context.purpose))])
         assert paths
         paths.is_whole = True
-        accumulator.pay(Reward(self.at, False, Name(self.at, _REWARD)), paths)
+        payments = {_tally(reward): reward for batch in batches for reward in batch.kind.rows.pattern.rewards}
+        for tally, reward in payments.items():
+            if tally in paths.names:
+                accumulator.pay(replace(reward, at=self.at, is_cost=False, value=Name(self.at, tally)), paths)
+                del paths.names[tally]
         return accumulator.finish(paths)
 
 
@@ -100,18 +103,11 @@ class _Batch:
         if paths := self.paths.split(possible)[0]:
             paths.weight = amounts.prepared(paths.weight)
             with self.relocating(paths, self.chosen[possible]):
-                paths.names[_REWARD] = 0 if purpose is Purpose.SUCCESSORS else self._reward(paths.scope)
+                for reward in self.kind.rows.pattern.rewards if purpose is not Purpose.SUCCESSORS else ():
+                    _note(reward, paths)
             for name in self.kind.blanks:
                 del paths.names[name]
         return paths
-
-    def _reward(self, scope: Scope) -> Any:
-        total: Any = 0
-        for reward in self.kind.rows.pattern.rewards:
-            combine = operators.subtract if reward.is_cost else operators.add
-            total = checked(reward, scope, combine, total, numeric(reward.value, scope))
-            checked(reward, scope, amounts.expect_finite, total)
-        return total
 
     @contextmanager
     def relocating(self, paths: Paths, chosen: Ints) -> Iterator[None]:
@@ -122,6 +118,18 @@ class _Batch:
             row = error.scope.trace(error.rows, paths.scope)[0]
             error.at = self.entries.place(int(chosen[row]), error.at)
             raise
+
+
+def _tally(reward: Reward) -> str:
+    """Among the names of an entry, what its row pays to one quantity in one way."""
+    return f"{TALLY}row {reward.quantity and reward.quantity.name} {reward.is_per_time}"
+
+
+def _note(reward: Reward, paths: Paths) -> None:
+    combine, scope = operators.subtract if reward.is_cost else operators.add, paths.scope
+    total = checked(reward, scope, combine, paths.value(_tally(reward)), numeric(reward.value, scope))
+    checked(reward, scope, amounts.expect_finite, total)
+    paths.names[_tally(reward)] = total
 
 
 def _settle(batches: list[_Batch], choices: Scope) -> None:

@@ -7,7 +7,16 @@ import numpy as np
 from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.program import CheckedSpec
-from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, Purpose, RuleContext
+from mdpdsl.compiler.rules.accumulator import (
+    DISCOUNT,
+    DURATION,
+    EARNED,
+    PROBABILITY,
+    ChoiceOutcomes,
+    Purpose,
+    RuleContext,
+    leg_name,
+)
 from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.declarations import named_states
 from mdpdsl.compiler.states.space import Numbering, Space
@@ -16,7 +25,7 @@ from mdpdsl.compiler.values.grouping import partition
 from mdpdsl.compiler.values.scattering import Piece, scatter
 from mdpdsl.compiler.values.vectors import vector
 from mdpdsl.core.arrays import Ints
-from mdpdsl.core.model import NO_ACTION
+from mdpdsl.core.model import NO_ACTION, VALUE
 from mdpdsl.core.process import END
 from mdpdsl.language.syntax import Expression, Place
 
@@ -34,8 +43,13 @@ class Absence(ChoiceRule):
         return 0
 
     def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
-        endings = np.arange(choices.size if context.purpose is Purpose.ITEMS else 0)
-        return ChoiceOutcomes(endings, np.full(len(endings), END), 1, self.values(choices), np.ones(choices.size, bool))
+        ends, everyone = np.ones(choices.size, bool), np.arange(choices.size)
+        time = {DURATION: 1} if context.clock else {}
+        if context.purpose is not Purpose.ITEMS:
+            return ChoiceOutcomes(everyone[:0], everyone[:0], ends, {VALUE: self.values(choices), **time}, {})
+        paid = self.values(choices) if context.itemised == VALUE else 0
+        items = {PROBABILITY: 1, EARNED: paid} | ({leg_name("paid", 0): paid, DISCOUNT: 1} if context.clock else {})
+        return ChoiceOutcomes(everyone, np.full(choices.size, END), ends, {}, items)
 
 
 class Terminals(Absence):

@@ -11,6 +11,7 @@ from mdpdsl.compiler.evaluation.expressions import checked, evaluate, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.program import CheckedSpec
+from mdpdsl.compiler.states.rationals import ROOM, OpenSpace
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space
 from mdpdsl.compiler.values import lotteries, scalars
 from mdpdsl.compiler.values.scalars import show
@@ -45,7 +46,7 @@ def state_space(program: CheckedSpec) -> Space:
             count = round(10**digits) if digits < 15 else None
             help = "with start and reachable, only the states that can occur are kept"
             expect_states(count, declaration.at, f"with {variable.name} there are", f"about 10^{digits:.0f}", help)
-    return Space(variables)
+    return (OpenSpace if any(variable.domain is ROOM for variable in variables) else Space)(variables)
 
 
 def expect_states(count: int | None, at: Place, subject: str, vast: str = "", help: str | None = None) -> None:
@@ -62,6 +63,12 @@ def _variable(declaration: StateVariable, program: CheckedSpec) -> Variable:
         if not 1 <= length <= MAX_SLOTS:
             message = f"the length of {declaration.name} must be in 1..{MAX_SLOTS:,}, not {show(length)}"
             raise declaration.length.at.error(message)
+    if program.is_rational(declaration):
+        if "reachable" not in program.outline.settings:
+            raise declaration.domain.at.error(
+                "a variable in rational needs reachable", "add start, and the line: reachable"
+            )
+        return Variable(declaration.name, ROOM, length)
     with located(declaration.domain.at):
         domain = _domain(declaration, scope)
     if not 0 < scalars.size(domain) < WORD_LIMIT:

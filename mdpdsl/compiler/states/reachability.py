@@ -15,10 +15,11 @@ from mdpdsl.compiler.rules.accumulator import Purpose, RuleContext
 from mdpdsl.compiler.rules.rulebook import CHOICE_BYTES, Rulebook, RuleErrors
 from mdpdsl.compiler.states.declarations import excluded
 from mdpdsl.compiler.states.guessing import Trail
+from mdpdsl.compiler.states.rationals import OpenSpace
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space, ranks
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.diagnostics import SpecError
-from mdpdsl.core.limits import MAX_DEPTH, MAX_REACHED, MAX_WAITING
+from mdpdsl.core.limits import MAX_DEPTH, MAX_RATIONAL_DEPTH, MAX_REACHED, MAX_WAITING
 from mdpdsl.core.progress import announce
 from mdpdsl.core.states import Variable
 
@@ -40,12 +41,14 @@ class BreadthFirstSearch:
     def reach(self, start: Array) -> Array:
         """The sorted nodes. One that is excluded is left out, for the compiler to complain where it is entered."""
         frontier = self.seen.add(start.astype(self.nodes.key_type))
-        for _ in range(MAX_DEPTH):
-            frontier = self._step(self._leap(frontier) if self.trail.is_due(frontier) else frontier)
+        is_open = isinstance(self.space, OpenSpace)  # whose positions follow no order that a guess could use
+        depth = MAX_RATIONAL_DEPTH if is_open and self.horizon is None else MAX_DEPTH
+        for _ in range(depth):
+            frontier = self._step(self._leap(frontier) if not is_open and self.trail.is_due(frontier) else frontier)
             if not len(frontier):
                 nodes = np.sort(np.concatenate(self.seen.runs), kind="stable")
                 return nodes[~excluded(self.program, self.space, self._keys(nodes))]
-        raise self._too_much(f"some states are over {MAX_DEPTH:,} steps from start, which is the limit")
+        raise self._too_much(f"some states are over {depth:,} steps from start, which is the limit")
 
     def _step(self, frontier: Array) -> Array:
         """The next level."""

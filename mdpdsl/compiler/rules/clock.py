@@ -1,0 +1,63 @@
+"""Time within a step: how much has passed on each path, and how that discounts what follows."""
+
+from dataclasses import dataclass
+
+from mdpdsl.compiler.rules.paths import Amount, Paths
+from mdpdsl.compiler.values import operators
+from mdpdsl.compiler.values.functions import BUILTINS
+from mdpdsl.language.syntax import Place
+
+# Among the names of paths. All stay rational, so that paths that have waited alike can merge.
+_FIXED = "#fixed"  # the sum of the durations
+_RANDOM = "#random"  # the sum of the races' mean times
+_RACES = "#races"  # 1 less the product of the races' discounts
+_HAS_RUN = "#timed"  # 1 after a duration or a race
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The worth of time, by the criterion: either `discount` for each unit, or compounded at the rate `interest`."""
+
+    discount: Amount | None
+    interest: Amount | None
+    at: Place
+
+    @property
+    def discounts(self) -> bool:
+        return not (type(self.discount) is int and self.discount == 1)
+
+    def wait(self, paths: Paths, duration: Amount) -> None:
+        paths.add(_FIXED, duration)
+        paths.names[_HAS_RUN] = 1
+
+    def race(self, paths: Paths, rate: Amount) -> None:
+        """The time T to the first ring is exponential, whichever clock rings, and E[exp(-A T)] = L / (A + L)."""
+        paths.add(_RANDOM, operators.divide(1, rate))
+        if self.interest is not None:
+            lost = operators.divide(self.interest, operators.add(self.interest, rate))
+            paths.add(_RACES, operators.multiply(operators.subtract(1, paths.value(_RACES)), lost))
+        paths.names[_HAS_RUN] = 1
+
+    def unit_left(self, paths: Paths) -> Amount:
+        """1 on the paths that have met no duration and no race, and 0 on the others."""
+        return operators.subtract(1, paths.value(_HAS_RUN))
+
+    def has_run(self, paths: Paths) -> bool:
+        return _HAS_RUN in paths.names
+
+    def elapsed(self, paths: Paths) -> Amount:
+        return operators.add(paths.value(_FIXED), paths.value(_RANDOM))
+
+    def discount_so_far(self, paths: Paths) -> Amount:
+        if not (self.discounts and self.has_run(paths)):
+            return 1
+        if self.interest is None:
+            return operators.power(self.discount, paths.value(_FIXED), self.at)
+        exponent = operators.subtract(0, operators.multiply(self.interest, paths.value(_FIXED)))
+        return operators.multiply(BUILTINS["exp"](self.at, [exponent], {}), operators.subtract(1, paths.value(_RACES)))
+
+    def annuity(self, paths: Paths) -> Amount:
+        """What a flow of 1 per unit of time has been worth so far."""
+        if self.interest is None:
+            return self.elapsed(paths)
+        return operators.divide(operators.subtract(1, self.discount_so_far(paths)), self.interest)

@@ -1,0 +1,79 @@
+"""Distributions from numbers that are not probabilities: weights, rates, and a place on a grid."""
+
+from bisect import bisect_right
+from functools import cmp_to_key, lru_cache, reduce
+from itertools import pairwise
+from typing import Any
+
+from mdpdsl.compiler.values import operators, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
+from mdpdsl.compiler.values.functions import builtin
+from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.scalars import TableValue, describe, show
+from mdpdsl.compiler.values.vectors import Bundle, Coded, Vector, apply, collection
+
+
+@builtin()
+def normalize(weights: Any, /) -> Any:
+    return shares(weights, "weight")[0]
+
+
+def shares(weights: Any, noun: str) -> tuple[Any, Any]:
+    """A table or a list with each number divided by their sum, and that sum."""
+    if type(weights) is Bundle and weights.kind in ("table", "list"):
+        keys, numbers, present = weights.items, weights.values or weights.items, weights.present
+    elif isinstance(weights, Vector):
+        return apply(lambda each: shares(each, noun)[0], weights), apply(lambda each: shares(each, noun)[1], weights)
+    elif type(weights) is TableValue:
+        keys, numbers, present = weights.keys, weights.values, [True] * len(weights.keys)
+    elif scalars.is_list(weights):
+        keys = numbers = scalars.items(weights)
+        present = [True] * len(keys)
+    else:
+        raise EvaluationError(f"a table of {noun}s is expected, not {describe(weights)}", "write {a: 2, b: 3}")
+    numbers = [operators.number(operators.choose(held, x, 0)) for held, x in zip(present, numbers, strict=True)]
+    for number in numbers:
+        is_negative = operators.less(present_value(number), 0)
+        operators.first_failure(is_negative, lambda x: EvaluationError(f"a {noun} is negative: {show(x)}"), number)
+    total = reduce(operators.add, numbers, 0)
+    operators.first_failure(operators.equal(present_value(total), 0), lambda: EvaluationError(f"every {noun} is 0"))
+    parts = [operators.divide(number, total) for number in numbers]
+    if type(weights) is TableValue or (type(weights) is Bundle and weights.kind == "table"):
+        return collection("table", keys, parts, present), total
+    return collection("list", parts, (), present), total
+
+
+def present_value(number: Any) -> Any:
+    """A formula's value with the constants as they are now, which can be compared."""
+    if type(number) is Formula:
+        return number.value
+    return apply(present_value, number) if type(number) is Coded and Formula in number.pool.kinds else number
+
+
+@builtin()
+def between(x: Any, grid: Any, /) -> Any:
+    """The lottery over the indexes of the grid points on either side of x, whose mean point is x."""
+    if isinstance(grid, Vector):
+        return apply(between, x, grid)
+    points = _increasing(grid)
+
+    def below(number: Any) -> int:
+        if scalars.less(number, points[0]) or scalars.less(points[-1], number):
+            message = f"{show(number)} is outside the grid, which runs from {show(points[0])} to {show(points[-1])}"
+            raise EvaluationError(message, "widen the grid, or clamp")
+        by_size = cmp_to_key(scalars.order)
+        return min(bisect_right(points, by_size(number), key=by_size), len(points) - 1) - 1
+
+    lower = apply(below, operators.number(x))
+    upper = operators.add(lower, 1)
+    low, high = operators.index(points, lower), operators.index(points, upper)
+    share = operators.divide(operators.subtract(x, low), operators.subtract(high, low))
+    return collection("table", [lower, upper], [operators.subtract(1, share), share])
+
+
+@lru_cache(16)
+def _increasing(grid: Any) -> tuple[Any, ...]:
+    points = tuple(map(scalars.number, scalars.items(grid))) if scalars.is_list(grid) else ()
+    if len(points) < 2 or not all(scalars.less(a, b) for a, b in pairwise(points)):
+        raise EvaluationError(f"a grid is a list of two or more numbers that increase, not {describe(grid)}")
+    return points
