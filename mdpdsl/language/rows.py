@@ -36,7 +36,7 @@ class RowSplitter:
         tail = r"""(?P<tail>(?>(?:[^#"\n{]++|"[^"\n]*+"|\{(?>(?:[^{}#"]++|"[^"\n]*+")*)\})*))"""
         self._row = re.compile(rf"(?:{BLANK_LINES})??([ \t]++){head}{tail}(?:#[^\n]*+)?\n")
         self._values = re.compile(rf"({_VALUE})")
-        self._keys_and_values = re.compile(rf"((?<![\w.])(?:{_LABEL})(?={gap}:)|{_VALUE})")
+        self._keys_and_values = re.compile(rf"((?<![\w.])(?<!cost )(?<!reward )(?:{_LABEL})(?={gap}:)|{_VALUE})")
 
     def split(self, position: int) -> Split | None:
         """The row at a position. None if it is not of the plain kind."""
