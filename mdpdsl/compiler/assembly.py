@@ -95,7 +95,9 @@ class Assembly:
             self._check_twins(choices, faults)
         self.rule, self.action = choices.rule, choices.action
         start, successor, ends, columns = self._gather(choices, self._context(Purpose.EXPECTATION), faults)
-        timing = self.clock and Timing(columns[DURATION], columns[DISCOUNTED] if self.clock.discounts else None)
+        timing = (
+            Timing(columns[DURATION], columns[DISCOUNTED] if self.clock.discounts else None) if self.clock else None
+        )
         self.process = Process(offsets(counts), start, successor, columns[PROBABILITY], columns[VALUE], ends, timing)
         self._check_time_passes()
         final, (constraints, irrational_bound) = self._final(), constraints_of(self.program)

@@ -84,8 +84,9 @@ def _is_total(criterion: Criterion) -> bool:
 def _in_force(program: CheckedSpec) -> Overrides:
     """The spec's own lines, under what overrides them."""
     settings = program.outline.settings
-    written = {name: settings[name].value for name in ("discount", "interest", "horizon") if name in settings}
-    return layered(replace(Overrides(average="average" in settings), **written), program.overrides)
+    written = {name: setting.value for name, setting in settings.items()}
+    own = Overrides({}, written.get("discount"), written.get("horizon"), "average" in settings, written.get("interest"))
+    return layered(own, program.overrides)
 
 
 def _changed(criterion: Criterion, overrides: Overrides, program: CheckedSpec) -> Criterion:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -13,17 +14,18 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Floats, Ints, group_sums, objects, owners
 from mdpdsl.core.columns import Column, Exact, Floating, Pooled, Ratios
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.model import NO_ACTION, Feature, Model
 from mdpdsl.core.numbers import Rational, parse_rational
 from mdpdsl.core.process import END, Outcomes
 from mdpdsl.core.states import Value, spell
 
 MAX_ITEMISED = 5 * 10**6
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")  # a name that is read as a number, and written back the same
+_NPZ = "an .npz file holds every model"
 ROUNDED = "The model's numbers are approximate, and are written here to the precision of a float."
 
 
-def cannot_hold(target: str, what: str, help: str = "an .npz file holds every model") -> SpecError:
+def cannot_hold(target: str, what: str, help: str = _NPZ) -> SpecError:
     return SpecError(Diagnostic(f"{target} cannot hold {what}", help=help))
 
 
@@ -32,8 +34,13 @@ def require_model(model: object) -> None:
         raise SpecError(Diagnostic(f"expected a model, not {type(model).__name__}", help="call mdpdsl.load first"))
 
 
-def refuse_stages(model: Model, target: str) -> None:
+def refuse_features(model: Model, target: str, honoured: Collection[Feature] = ()) -> None:
     require_model(model)
+    model.refuse_features(target, honoured, help=_NPZ)
+
+
+def refuse_stages(model: Model, target: str) -> None:
+    refuse_features(model, target)
     if model.is_staged or model.exists is not None:
         raise cannot_hold(target, "a horizon whose rules or states depend on the stage")
 

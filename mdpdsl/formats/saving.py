@@ -8,7 +8,7 @@ from typing import Unpack
 
 from mdpdsl.core.diagnostics import Diagnostic, Note, SpecError
 from mdpdsl.core.model import Model
-from mdpdsl.formats.exporting import ROUNDED, require_model
+from mdpdsl.formats.exporting import ROUNDED, refuse_features, require_model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
 from mdpdsl.formats.loading import Loading, load
 from mdpdsl.formats.registry import FORMATS, Format, by_suffix, writer
@@ -37,6 +37,7 @@ def convert(source: FilePath, target: FilePath, **loading: Unpack[Loading]) -> l
 
 def _write(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[Path]:
     path, kind = Path(target), _format_to_write(target)
+    refuse_features(model, kind.title)
     files = {
         path if suffix == path.suffix.lower() else path.with_suffix(suffix): content
         for suffix, content in writer(kind)(model).items()

@@ -23,7 +23,10 @@ def _one_of(words: Iterable[str]) -> str:
 RULES: list[tuple[str, tuple[str, ...]]] = [
     (r"(#.*)", ("comment.line",)),
     (rf"^(def|action|policy)([ \t]+)({WORD})", (_KEYWORD, "", _FUNCTION)),
+    (r"^(subject)([ \t]+)(to)\b", (_KEYWORD, "", _KEYWORD)),
     (rf"^{_one_of(STATEMENTS)}", (_KEYWORD,)),
+    (r"^([ \t]+)(duration)(?=[ \t]+[^\s=~,])(?![ \t]*(?:->|[-+]=))", ("", _KEYWORD)),
+    (rf"{_AFTER_A_VALUE}([ \t]+)(per)([ \t]+)(time){_END}", ("", _KEYWORD, "", _KEYWORD)),
     (rf"^([ \t]+){_one_of(STEPS)}{_NOT_IN_A_ROW}", ("", _KEYWORD)),
     (rf"{_AFTER_A_VALUE}([ \t]+){_one_of(CLAUSES)}(?=[ \t]){_NOT_IN_A_ROW}", ("", _KEYWORD)),
     (_one_of(["true", "false", "inf", "rest"]), ("constant.language",)),

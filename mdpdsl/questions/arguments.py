@@ -9,20 +9,26 @@ from typing import Any, TypeAlias, Unpack
 import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.formats.loading import Loading, load
 
 ModelLike: TypeAlias = Model | str | os.PathLike[str]
 
 
-def as_model(mdp: ModelLike, **loading: Unpack[Loading]) -> Model:
-    """A model as it is, or loaded from a path, `example:NAME` or `gym:ID`."""
+def as_model(
+    mdp: ModelLike, question: str = "this command", /, *honoured: Feature, **loading: Unpack[Loading]
+) -> Model:
+    """A model as it is, or loaded from a path, `example:NAME` or `gym:ID`.
+
+    A feature that the question does not say it honours is refused. Named quantities alone change no answer.
+    """
     if isinstance(mdp, str | os.PathLike):
-        return load(mdp, **loading)
-    if not isinstance(mdp, Model):
+        mdp = load(mdp, **loading)
+    elif not isinstance(mdp, Model):
         raise SpecError(f"expected a model or a path, not {type(mdp).__name__}")
-    if loading:
+    elif loading:
         raise SpecError(f"{mdp.name} is loaded already, so pass {', '.join(loading)} to load")
+    mdp.refuse_features(question, [Feature.QUANTITIES, *honoured])
     return mdp
 
 

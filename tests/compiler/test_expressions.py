@@ -11,6 +11,8 @@ from tests.compiler.support import compiled, fraction, refusal, rules
 
 # With `two` as a constant, and as a variable.
 TRUTHS = [
+    "normalize({1: two, 5: 6})[5] == 3/4 and normalize([1, two, 1]) == [1/4, 1/2, 1/4]",
+    "between(two, [0, 1, 5])[1] == 3/4 and between(two, [0, 1, 5])[2] == 1/4 and between(two, [1, 2])[1] == 1",
     "0.1 + 0.2 == 0.3 and 1 / (two + 1) * 3 == 1",
     "-two ** 2 == -4 and two ^ 3 ^ 2 == 512 and two ** -1 == 0.5",
     "-7 // two == -4 and -7 % two == 1 and 7.5 % two == 1.5 and 7 % -two == -1",
@@ -59,6 +61,10 @@ TRUTHS = [
 ]
 
 FAULTS = {
+    "normalize([two, -1])[0]": "a weight is negative: -1",
+    "normalize([two - 2])[0]": "every weight is 0",
+    "between(two, [0, 1])[0]": "2 is outside the grid, which runs from 0 to 1",
+    "between(two, [3, 1])[0]": "a grid is a list of two or more numbers that increase",
     "1 / (two - 2)": "division by zero",
     "1 // (two - 2)": "division by zero",
     "1 % (two - 2)": "division by zero",

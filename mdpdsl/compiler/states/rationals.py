@@ -31,7 +31,7 @@ class OpenDomain(Domain):
         return vector([self.numbers[position] for position in positions.tolist()])
 
     def position(self, value: object) -> int:
-        if isinstance(value, Formula):
+        if type(value) is Formula:
             return super().position(value)
         if not isinstance(value, int | Rational):
             return NOWHERE

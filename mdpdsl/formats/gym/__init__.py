@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.model import Model, Overrides
-from mdpdsl.formats.exporting import require_model
+from mdpdsl.formats.exporting import refuse_features
 from mdpdsl.formats.memory.arguments import Options
 from mdpdsl.formats.memory.dictionaries import from_dict
 
@@ -51,7 +51,7 @@ def load_environment(name: str, overrides: Overrides) -> Model:
 
 def to_gymnasium(model: Model) -> Any:
     """An environment whose expected discounted return, under any policy, is the model's value."""
-    require_model(model)
+    refuse_features(model, "a Gymnasium environment")
     import_extra("gymnasium", "gym")
     from mdpdsl.formats.gym.environment import Environment
 
