@@ -45,10 +45,10 @@ class Table:
     is_grid: bool = False  # its columns are alike, so a wide one may continue below
 
     @classmethod
-    def of_columns(cls, columns: Iterable[Sequence[Inline]], align: str = "l") -> "Table":
+    def of_columns(cls, columns: Iterable[Sequence[Inline]], align: str = "l", is_grid: bool = False) -> "Table":
         """Each column begins with its title."""
         header, *rows = zip(*columns, strict=True)
-        return cls(header, rows, align)
+        return cls(header, rows, align, is_grid)
 
     @property
     def sides(self) -> str:

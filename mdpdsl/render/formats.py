@@ -1,7 +1,8 @@
 """Any result in any format."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
+from itertools import chain
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -42,6 +43,18 @@ def as_records(sheet: Sheet) -> list[dict[str, Any]]:
     """The rows of a sheet, for JSON."""
     header, rows = sheet
     return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def stacked(parts: Iterable[tuple[Mapping[str, object], Sheet]]) -> Sheet:
+    """Sheets one below another, each behind the cells that label it. They may differ in their columns."""
+    records = [
+        {name if name not in header else f"{name}_number": cell for name, cell in labels.items()}
+        | dict(zip(header, row, strict=True))
+        for labels, (header, rows) in parts
+        for row in rows
+    ]
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    return names, Columns([Cells([record.get(name) for record in records]) for name in names])
 
 
 def view_of(result: Result) -> ModuleType:

@@ -1,5 +1,6 @@
 """What the questions that show their work share: a backup in full, and the best arithmetic that is affordable."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -7,9 +8,13 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools, Floats, Ints, owners
 from mdpdsl.core.columns import Column, Extended, Joined
+from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model
+from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.process import Outcomes, Process
+from mdpdsl.core.progress import announce
+from mdpdsl.numerics.flows import Flow
 from mdpdsl.numerics.rounding import RELATIVE, doubt, magnitude, noise, rounded_up
 from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.values import solved
@@ -18,6 +23,8 @@ from mdpdsl.solving.criteria import Task
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.valuation import Valuation, look_ahead
+
+_MOST_STAGES, _MOST_VALUES = 10**4, 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +106,18 @@ def outcomes_by_choice(model: Model, choices: Ints) -> dict[int, Outcomes]:
         )
         for choice, k in zip(choices.tolist(), parts, strict=True)
     }
+
+
+def staged_visits(task: Task, weights: Column, count: int, is_exact: bool, discounted: bool) -> Iterator[Column]:
+    """The chance of each state after 0, 1, ... `count` steps."""
+    if count > _MOST_STAGES or count * len(weights) > _MOST_VALUES:
+        raise SpecError(f"the limit here is {_MOST_STAGES:,} stages, and {_MOST_VALUES:,} pairs of a state and a stage")
+    for stage in range(count):
+        announce(f"stage {stage:,}", stage / count)
+        yield weights
+        problem = task.problem(stage)
+        weights = Flow(problem.process, is_exact, problem.discount if discounted else ONE).transposed.times(weights)
+    yield weights
 
 
 def finite_part(column: Column) -> Column:

@@ -1,8 +1,8 @@
 """Under a policy, how does an episode end, how long does it take, and where is the time spent if it never ends?"""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from math import inf
+from typing import Any, Unpack, overload
 
 import numpy as np
 
@@ -12,20 +12,18 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model, Start
 from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.process import Process
-from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.flows import Flow, Settling, indicator, total
 from mdpdsl.numerics.search import search_backward
-from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
+from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
 from mdpdsl.questions.policies import resolve_policy
-from mdpdsl.questions.working.backups import is_exact_affordable
+from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
+from mdpdsl.questions.working.distribution import StateDistributions, distributions
 from mdpdsl.solving.criteria import Task
 
 MOST_FATES = 8  # for which every state gets its own chances, at a linear system each
 STOP, NEVER = "stop", "never"
-
-_MOST_STAGES, _MOST_VALUES = 10**4, 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,32 +89,62 @@ class Chain(Result):
         return self.beginning
 
 
+@overload
 def chain(
     mdp: ModelLike,
     policy: Any = None,
     state: Any = None,
     *,
+    steps: None = None,
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
-) -> Chain:
+) -> Chain: ...
+@overload
+def chain(
+    mdp: ModelLike,
+    policy: Any = None,
+    state: Any = None,
+    *,
+    steps: int,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> StateDistributions: ...
+def chain(
+    mdp: ModelLike,
+    policy: Any = None,
+    state: Any = None,
+    *,
+    steps: int | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Chain | StateDistributions:
     """The chance of each ending, the expected length and the stationary distribution, from `state` or the start.
 
-    The policy is any that `evaluate` takes, and by default the optimal one.
+    The policy is any that `evaluate` takes, and by default the optimal one. With `steps`, it gives instead the
+    distribution of the state after each of them.
     """
     model = as_model(mdp, **loading)
+    check_count("steps", steps, 0, inf if model.horizon is None else model.horizon)
     index = None if state is None else model.states.index(state)
+    weights = initial_weights(model, index)
+    if weights is None and (steps is not None or model.horizon is not None):
+        raise SpecError(Diagnostic("with steps or a horizon, the chain needs a start", help="name one with --state"))
     if policy is None and model.process.n_choices > model.process.n_states:
         policy = "optimal"
     task = Task(model, None if policy is None else resolve_policy(model, policy))
-    weights = initial_weights(model, index)
     bare = Chain(model, task.policy.name if task.policy else None, is_exact_affordable(task), np.arange(0), False)
+    found: Chain | StateDistributions
     with np.errstate(all="ignore"):
-        if model.horizon is None:
-            return _endless(bare, task.problem().process, index, weights).presented(decimals=decimals, title=title)
-        if weights is None:
-            raise SpecError(Diagnostic("with a horizon, the chain needs a start", help="name one with --state"))
-        return _staged(bare, task, index, weights).presented(decimals=decimals, title=title)
+        if weights is not None and steps is not None:
+            found = distributions(task, weights, steps)
+        elif weights is not None and model.horizon is not None:
+            found = _staged(bare, task, index, weights)
+        else:
+            found = _endless(bare, task.problem().process, index, weights)
+    return found.presented(decimals=decimals, title=title)
 
 
 def initial_weights(model: Model, state: int | None) -> Column | None:
@@ -128,19 +156,6 @@ def initial_weights(model: Model, state: int | None) -> Column | None:
     position = np.zeros(len(model.states), np.int64)
     position[start.states] = np.arange(1, len(start.states) + 1)
     return Joined([repeated(ZERO, 1), start.probability]).take(position)
-
-
-def staged_visits(task: Task, weights: Column, is_exact: bool, discounted: bool) -> Iterator[Column]:
-    """The chance of each state at each stage, up to the horizon itself."""
-    horizon = task.stages.horizon
-    if horizon > _MOST_STAGES or horizon * len(weights) > _MOST_VALUES:
-        raise SpecError(f"the limit here is {_MOST_STAGES:,} stages, and {_MOST_VALUES:,} pairs of a state and a stage")
-    for stage in range(horizon):
-        announce(f"stage {stage:,}", stage / horizon)
-        yield weights
-        problem = task.problem(stage)
-        weights = Flow(problem.process, is_exact, problem.discount if discounted else ONE).transposed.times(weights)
-    yield weights
 
 
 def _endless(bare: Chain, process: Process, state: int | None, weights: Column | None) -> Chain:
@@ -167,7 +182,7 @@ def _endless(bare: Chain, process: Process, state: int | None, weights: Column |
 def _staged(bare: Chain, task: Task, state: int | None, weights: Column) -> Chain:
     nothing, settled = repeated(ZERO, len(weights)), Flow(task.problem().process, bare.is_exact).settled
     ended = stopped = deciding = nothing
-    for stage, chances in enumerate(staged_visits(task, weights, bare.is_exact, discounted=False)):
+    for stage, chances in enumerate(staged_visits(task, weights, task.stages.horizon, bare.is_exact, discounted=False)):
         terminal = bare.model.at(stage).terminal
         ended = settled(ended + chances * indicator(terminal))
         stopped = settled(stopped + chances * _stops(task.problem(stage).process, terminal))

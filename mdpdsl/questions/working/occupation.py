@@ -26,8 +26,8 @@ from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.rounding import magnitude
 from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model
-from mdpdsl.questions.working.backups import ending_policy, solve_closely
-from mdpdsl.questions.working.markov_chain import initial_weights, staged_visits
+from mdpdsl.questions.working.backups import ending_policy, solve_closely, staged_visits
+from mdpdsl.questions.working.markov_chain import initial_weights
 from mdpdsl.solving.criteria import Task
 from mdpdsl.solving.solution import Solution
 
@@ -153,7 +153,9 @@ def _layers(task: Task, weights: Column, is_exact: bool) -> list[Layer]:
     model = task.model
     if model.horizon is not None:
         rules = ((task.rule(stage) or Rule.pure(np.arange(len(weights)))) for stage in range(model.horizon + 1))
-        stages = enumerate(zip(rules, staged_visits(task, weights, is_exact, discounted=True), strict=True))
+        stages = enumerate(
+            zip(rules, staged_visits(task, weights, model.horizon, is_exact, discounted=True), strict=True)
+        )
         return [Layer(model.at(stage), rule.choice, x, x.signs > 0) for stage, (rule, x) in stages]
     assert task.policy is not None
     chain = task.problem().process

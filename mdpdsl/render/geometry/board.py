@@ -12,6 +12,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Model
 from mdpdsl.core.states import States, spell
 from mdpdsl.questions.compass import Compass
+from mdpdsl.render.geometry.marks import short_label
 
 MOST_PANELS = 24
 
@@ -134,6 +135,43 @@ def folded(model: Model, shown: Ints) -> Board | None:
     across = Axis(f"{name}: offset in the row", range(width), cell[shown] % width)
     down = Axis(f"{name}: first in the row", states.slots[0].domain[::width], cell[shown] // width, backward=True)
     return Board(shown, across, down, Axis("", [""], np.zeros(len(shown), int)))
+
+
+def in_panels(board: Board, name: str, times: Sequence[int], known: Sequence[Ints], note: str) -> Board:
+    """The board again for each stage or step, with the items that are `known` then."""
+    items, when = _when(known)
+    titles = [", ".join(filter(None, [f"{name} {time}", panel])) for time in times for panel in board.panel.values]
+    return Board(
+        board.states[items],
+        replace(board.x, place=board.x.place[items]),
+        replace(board.y, place=board.y.place[items]),
+        Axis("", titles, when * len(board.panel) + board.panel.place[items]),
+        board.panels_across if len(board.panel) > 1 else panels_across(len(titles)),
+        "; ".join(filter(None, [note, board.note])),
+    )
+
+
+def in_columns(states: States, shown: Ints, name: str, times: Sequence[int], known: Sequence[Ints], note: str) -> Board:
+    """The stage or step goes across, and the states up."""
+    items, when = _when(known)
+    axes = Axis(name, times, when), Axis(*_all_states(states, shown), items), Axis("", [""], np.zeros_like(items))
+    return Board(shown[items], *axes, note=note)
+
+
+def _when(known: Sequence[Ints]) -> tuple[Ints, Ints]:
+    return np.concatenate(known), np.repeat(np.arange(len(known)), list(map(len, known)))
+
+
+def _all_states(states: States, shown: Ints) -> tuple[str, Sequence[Any]]:
+    """The name and the values of an axis that has all of these states."""
+    slots = varying(states, shown)
+    if len(slots) != 1:
+        names = ", ".join(variable.name for variable in states.variables)
+        return names, [short_label(states[state]) for state in shown.tolist()]
+    [(slot, codes)] = slots.items()
+    domain = states.slots[slot].domain
+    is_a_run = codes[-1] - codes[0] == len(codes) - 1
+    return slot_names(states)[slot], domain[codes[0] : codes[-1] + 1] if is_a_run else [domain[k] for k in codes]
 
 
 def panels_across(count: int) -> int:

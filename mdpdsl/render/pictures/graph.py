@@ -21,16 +21,17 @@ _MOST_NODES = 80
 
 _UNIT = 1.55  # inches along an edge
 _BEND = 0.2  # of an edge that has one coming back
-_OTHER = "other actions"
+_OTHER, _PLAIN = "other actions", "action"
 _STYLES: dict[str, dict[str, Any]] = {
     "played": {"color": ACCENT, "linewidth": 1.9},
     "as good": {"color": "#d98c00", "linewidth": 1.3},
+    _PLAIN: {"color": INK, "linewidth": 1.0},
     _OTHER: {"color": "#9aa2ae", "linewidth": 0.9},
 }
 
 
 @dataclass(frozen=True)
-class _Node:
+class _GraphNode:
     text: str
     box: dict[str, Any]
     colour: str
@@ -53,12 +54,13 @@ def size_of_graph(model: Model, shown: Ints) -> tuple[int, int]:
     return len(shown) + int((last - first).sum()), int(outcomes.sum())
 
 
-def graph(model: Model, shown: Ints, marks: Marks, title: str, quantity: str) -> Picture:
+def graph(model: Model, shown: Ints, marks: Marks | None, title: str, quantity: str) -> Picture:
+    """Without marks it is the question alone: every action is drawn alike, and only a terminal state has a value."""
     count, outcomes = size_of_graph(model, shown)
     if count > _MOST_NODES:
         raise SpecError(f"a graph can show {_MOST_NODES} states and actions, and this has {count:,}")
-    is_crowded = outcomes > count + len(shown)
-    parts = _Parts(model, shown, marks, quantity, is_crowded)
+    is_crowded = marks is not None and outcomes > count + len(shown)
+    parts = _GraphParts(model, shown, marks, quantity, is_crowded)
     nodes, edges = parts.nodes, parts.edges
     spread = (
         _UNIT
@@ -90,32 +92,35 @@ def graph(model: Model, shown: Ints, marks: Marks, title: str, quantity: str) ->
         for node, place in zip(nodes, places, strict=True)
     ]
     _draw_edges(axes, edges, places, boxes)
-    used = [style for style in _STYLES if any(edge.style == style for edge in edges)]
+    used = [style for style in _STYLES if style != _PLAIN and any(edge.style == style for edge in edges)]
     key: dict[str, Any] = {
         style + ", without their outcomes" * (is_crowded and style == _OTHER): Line2D([], [], **_STYLES[style])
         for style in used
     }
-    if marks.terminal.any():
+    if model.terminal[shown].any():
         key["terminal"] = Patch(facecolor=INK)
     if key:
         legend(picture, list(key.values()), list(key), loc="outside lower center", ncols=4)
     return picture
 
 
-class _Parts:
+class _GraphParts:
     """The nodes and edges. In a crowded graph, only the marked actions show their outcomes."""
 
-    def __init__(self, model: Model, shown: Ints, marks: Marks, quantity: str, is_crowded: bool) -> None:
+    def __init__(self, model: Model, shown: Ints, marks: Marks | None, quantity: str, is_crowded: bool) -> None:
         self._model, self._node_of = model, dict[int | None, int](zip(shown.tolist(), range(len(shown)), strict=True))
         self.edges: list[_Edge] = []
-        self.nodes = [
-            _state(f"{literal(model.states.label(state), 24)}\n{quantity.split()[0]} = {value}", is_terminal)
-            for state, value, is_terminal in zip(shown, short_numbers(marks.value, 4), marks.terminal, strict=True)
-        ]
+        paid = model.signed(model.process.reward).floats[model.process.choice_start[shown]]
+        values = short_numbers(marks.value if marks else paid, 4)
+        self.nodes: list[_GraphNode] = []
+        for state, value, is_terminal in zip(shown.tolist(), values, model.terminal[shown], strict=True):
+            worth = f"\n{quantity.split()[0]} = {value}" if marks else f"\nvalue {value}" if is_terminal else ""
+            self.nodes.append(_state(literal(model.states.label(state), 24) + worth, is_terminal))
         for item, state in enumerate(shown.tolist()):
-            styles = {marks.action[k]: "played" if marks.is_played[k] else "as good" for k in marks.played_first(item)}
+            marked = marks.played_first(item) if marks else []
+            styles = {marks.action[k]: "played" if marks.is_played[k] else "as good" for k in marked if marks}
             for choice in model.actions(state).values():
-                style = styles.get(model.action[choice], _OTHER)
+                style = styles.get(model.action[choice], _OTHER if marks else _PLAIN)
                 node = self._add_action(item, choice, style)
                 if style != _OTHER or not is_crowded:
                     self._add_outcomes(node, choice, style)
@@ -124,10 +129,18 @@ class _Parts:
         model = self._model
         lines = [literal(model.action_name(choice) or "", 24)]
         if reward := model.signed(model.process.reward.take(np.array([choice]))).floats[0]:
-            lines.append(f"{'cost' if model.minimize else 'reward'} {reward:.4g}".replace(" -", " −"))
+            lines.append(
+                f"{'mean ' * self._varies(choice)}{'cost' if model.minimize else 'reward'} {reward:.4g}".replace(
+                    " -", " −"
+                )
+            )
         self.edges.append(_Edge(source, len(self.nodes), style, has_head=False))
         self.nodes.append(_action("\n".join(lines), style))
         return len(self.nodes) - 1
+
+    def _varies(self, choice: int) -> bool:
+        """Whether its outcomes differ in reward."""
+        return bool(np.ptp(self._model.outcomes(np.array([choice])).reward.floats))
 
     def _add_outcomes(self, source: int, choice: int, style: str) -> None:
         row = self._model.process.select(np.array([choice]))
@@ -141,16 +154,16 @@ class _Parts:
             self.edges.append(_Edge(source, self._node_of[state], style, _chance(chance) * (len(chances) > 1)))
 
 
-def _state(text: str, is_terminal: bool) -> _Node:
+def _state(text: str, is_terminal: bool) -> _GraphNode:
     box = {
         "boxstyle": "round,pad=0.45,rounding_size=0.9",
         "facecolor": INK if is_terminal else "#eaf2fb",
         "edgecolor": INK,
     }
-    return _Node(text, box, "white" if is_terminal else INK, is_state=True)
+    return _GraphNode(text, box, "white" if is_terminal else INK, is_state=True)
 
 
-def _action(text: str, style: str) -> _Node:
+def _action(text: str, style: str) -> _GraphNode:
     line = _STYLES[style]
     box = {
         "boxstyle": "square,pad=0.28",
@@ -158,7 +171,7 @@ def _action(text: str, style: str) -> _Node:
         "edgecolor": line["color"],
         "linewidth": line["linewidth"],
     }
-    return _Node(text, box, MUTED if style == _OTHER else INK, is_state=False)
+    return _GraphNode(text, box, MUTED if style == _OTHER else INK, is_state=False)
 
 
 def _chance(probability: float) -> str:

@@ -1,7 +1,6 @@
 """The picture that fits a solution, and the options that choose another."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,15 @@ import numpy as np
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.render.geometry.board import (
-    Axis,
     Board,
     board_of,
     folded,
+    in_columns,
+    in_panels,
     matching,
-    panels_across,
-    slot_names,
     suits_a_board,
-    varying,
 )
-from mdpdsl.render.geometry.marks import Marks, short_label, shows_bias
+from mdpdsl.render.geometry.marks import Marks, shows_bias
 from mdpdsl.render.numbers import decimal, upper_bound
 from mdpdsl.render.parts.records import shown_states
 from mdpdsl.render.pictures.canvas import Picture, title_of
@@ -119,8 +116,7 @@ def _by_stage(solution: Solution, shown: Ints, x: str | None, y: str | None) -> 
     stages = range(0, horizon, -(-horizon // most))
     shown = board.states if board else shown
     known = [np.arange(len(shown)) if model.exists is None else np.flatnonzero(model.exists[t, shown]) for t in stages]
-    items, when = np.concatenate(known), np.repeat(np.arange(len(stages)), list(map(len, known)))
-    if not len(items):
+    if not any(map(len, known)):
         raise SpecError("no state to draw occurs before the horizon")
     marks = Marks.joined(
         [
@@ -129,30 +125,6 @@ def _by_stage(solution: Solution, shown: Ints, x: str | None, y: str | None) -> 
         ]
     )
     note = f"one stage in {stages.step} is drawn" if stages.step > 1 else ""
-    if board is None:
-        name, values = _listing(solution, shown)
-        axes = Axis("stage", stages, when), Axis(name, values, items), Axis("", [""], np.zeros_like(items))
-        return Board(shown[items], *axes, note=note), marks
-    titles = [", ".join(filter(None, [f"stage {t}", panel])) for t in stages for panel in board.panel.values]
-    return Board(
-        shown[items],
-        replace(board.x, place=board.x.place[items]),
-        replace(board.y, place=board.y.place[items]),
-        Axis("", titles, when * len(board.panel) + board.panel.place[items]),
-        board.panels_across if len(board.panel) > 1 else panels_across(len(titles)),
-        "; ".join(filter(None, [note, board.note])),
-    ), marks
-
-
-def _listing(solution: Solution, shown: Ints) -> tuple[str, Sequence[Any]]:
-    """The name and the values of an axis that has all of these states."""
-    states = solution.model.states
-    slots = varying(states, shown)
-    if len(slots) != 1:
-        return ", ".join(variable.name for variable in states.variables), [
-            short_label(states[state]) for state in shown.tolist()
-        ]
-    [(slot, codes)] = slots.items()
-    domain = states.slots[slot].domain
-    is_a_run = codes[-1] - codes[0] == len(codes) - 1
-    return slot_names(states)[slot], domain[codes[0] : codes[-1] + 1] if is_a_run else [domain[k] for k in codes]
+    if board:
+        return in_panels(board, "stage", stages, known, note), marks
+    return in_columns(model.states, shown, "stage", stages, known, note), marks

@@ -37,42 +37,46 @@ def title(model: Model) -> Heading:
 
 
 def document(model: Model) -> Document:
-    first = model.at(0)
+    staged = [Text("The rules differ by stage, and these are those of stage 0.")] * model.is_staged
+    return [title(model), Text(summary(model)), *staged, *transitions(model, 0, _MOST_ROWS)]
+
+
+def summary(model: Model) -> str:
     variables = "; ".join(map(_declaration, model.states.variables))
-    size = f"{counted(len(model.action_names), 'action')}, {counted(len(first.process.successor), 'transition')}"
-    choices = _choices(model, 0)
+    transitions = counted(len(model.at(0).process.successor), "transition")
+    return f"{variables}. {counted(len(model.action_names), 'action')}, {transitions}."
+
+
+def transitions(model: Model, stage: int, most: int) -> Document:
     rows = [
-        [*(name or "" for name in names), *("" if x is None else _cell(x) for x in (probability, reward))]
-        for *names, probability, reward in _outcomes(first, choices[: _MOST_ROWS + 1], _MOST_ROWS + 1)
+        [*(name or "" for name in names), *("" if x is None else exact(x) for x in (probability, reward))]
+        for *names, probability, reward in _outcomes(model.at(stage), _choices(model, stage)[: most + 1], most + 1)
     ]
     header = ["state", "action", "next state", "probability", "cost" if model.minimize else "reward"]
-    blocks: Document = [title(model), Text(f"{variables}. {size}."), Table(header, rows[:_MOST_ROWS], "lllr")]
-    if len(rows) > _MOST_ROWS or model.is_staged:
-        blocks.append(
-            Text(f"These are the first outcomes{' of stage 0' * model.is_staged}. explain shows any state's.")
-        )
-    return blocks
+    note = "These are the first outcomes. JSON and CSV have them all."
+    return [Table(header, rows[:most], "lllr"), *[Text(note)] * (len(rows) > most)]
 
 
-def data(model: Model) -> dict[str, Any]:
+def data(model: Model, stage: int | None = None) -> dict[str, Any]:
     return {
         "name": model.name,
         "discount": None if model.criterion.average else model.discount,
         "horizon": model.horizon,
         "average": model.criterion.average,
         "minimize": model.minimize,
-        "outcomes": as_records(sheet(model)),
+        "outcomes": as_records(sheet(model, stage)),
     }
 
 
-def sheet(model: Model) -> Sheet:
+def sheet(model: Model, only_stage: int | None = None) -> Sheet:
     def rows(stage: int) -> Iterator[list[Any]]:
         for *names, probability, reward in _outcomes(model.at(stage), _choices(model, stage)):
             numbers = (x if x is None or isinstance(x, float) else exact_text(x) for x in (probability, reward))
             yield [*[stage] * model.is_staged, *names, *numbers]
 
     header = [*["stage"] * model.is_staged, *_HEADER[:-1], "cost" if model.minimize else "reward"]
-    return header, (row for stage in range(model.process.n_states // len(model.states)) for row in rows(stage))
+    stages = range(model.process.n_states // len(model.states)) if only_stage is None else [only_stage]
+    return header, (row for stage in stages for row in rows(stage))
 
 
 def _choices(model: Model, stage: int) -> Ints:
@@ -102,10 +106,6 @@ def _outcomes(model: Model, choices: Ints, most: int | None = None) -> Iterator[
         numbers(model.signed(outcomes.reward)).tolist(),
         strict=True,
     )
-
-
-def _cell(number: Any) -> Math:
-    return exact(number)
 
 
 def _declaration(variable: Variable) -> str:

@@ -1,7 +1,7 @@
 """What `trace` prints: sweeps side by side, or each step with its working."""
 
 from collections.abc import Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ from mdpdsl.core.policy import Policy
 from mdpdsl.questions.grid import Grid
 from mdpdsl.questions.working.backups import outcomes_by_choice
 from mdpdsl.questions.working.equations import BellmanEquations
+from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.questions.working.tracing import Gap, Trace
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Sheet, stacked
 from mdpdsl.render.mathematics import Math, math, subscript
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact_text, rounded, upper_bound
-from mdpdsl.render.parts.cells import Cells, Columns
 from mdpdsl.render.parts.grid import tied
 from mdpdsl.render.parts.listing import MOST_ROWS, Listing
 from mdpdsl.render.parts.records import actions_of, shown_states, state_records, state_sheet
@@ -69,19 +69,12 @@ def data(trace: Trace) -> dict[str, Any]:
 
 
 def sheet(trace: Trace) -> Sheet:
-    """The steps one below another. They may differ in their columns."""
-    parts: list[dict[str, list[Any]]] = []
-    for k, step in enumerate(trace.steps):
-        q = trace.shows_q and step.valuation.rule is not None
-        header, rows = state_sheet(step.valuation, trace.shown_state, q)
-        assert isinstance(rows, Columns)
-        size = len(shown_states(step.valuation, trace.shown_state))
-        counter = "step" if "step" not in header else "trace_step"
-        head = {counter: [k] * size} | ({} if step.stage is None else {"stage": [step.stage] * size})
-        parts.append(head | {name: cells.tolist() for name, cells in zip(header, rows.columns, strict=True)})
-    names = list(dict.fromkeys(name for part in parts for name in part))
-    columns = ([cell for part in parts for cell in part.get(name, [None] * len(part[names[0]]))] for name in names)
-    return names, Columns(list(map(Cells, columns)))
+    def part(k: int, step: TraceStep) -> tuple[dict[str, int], Sheet]:
+        counter = "trace_step" if any(variable.name == "step" for variable in trace.model.states.variables) else "step"
+        labels = {counter: k} | ({} if step.stage is None else {"stage": step.stage})
+        return labels, state_sheet(step.valuation, trace.shown_state, trace.shows_q and step.valuation.rule is not None)
+
+    return stacked(starmap(part, enumerate(trace.steps)))
 
 
 def _gap_record(gap: Gap) -> dict[str, Any]:

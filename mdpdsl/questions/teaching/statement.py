@@ -1,0 +1,41 @@
+"""The question without the answer. Nothing here solves the model."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+from mdpdsl.core.diagnostics import Diagnostic, SpecError
+from mdpdsl.core.model import Model
+from mdpdsl.core.result import Result
+from mdpdsl.formats.loading import Loading
+from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
+
+MOST_STATES = 60  # of a matrix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Statement(Result):
+    """The rules of a model at one stage, as a table of transitions or as matrices."""
+
+    view = "statement"
+
+    model: Model
+    stage: int | None  # None for every stage, where a form has room for them
+    as_matrices: bool
+
+
+def show(
+    mdp: ModelLike,
+    *,
+    matrices: bool = False,
+    stage: int | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Statement:
+    """The transition table, or P and r as `matrices`. Its `plot()` is the grid or the graph."""
+    model = as_model(mdp, **loading)
+    rules_at(model, stage, None)  # refuses a stage that there is not
+    if matrices and len(model.states) > MOST_STATES:
+        message = f"matrices can show {MOST_STATES} states, and this has {len(model.states):,}"
+        raise SpecError(Diagnostic(message, help="convert writes a model of any size"))
+    return Statement(model, stage, matrices).presented(decimals=decimals, title=title)
