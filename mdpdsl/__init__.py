@@ -34,6 +34,8 @@ _HOMES = {
     "explain": "questions.working.explanation",
     "equations": "questions.working.equations",
     "chain": "questions.working.markov_chain",
+    "policies": "questions.working.enumeration",
+    "show": "questions.teaching.statement",
     "grade": "questions.grading.grades",
     "diff": "questions.difference",
     "regions": "questions.formulas.parametric",

@@ -18,7 +18,7 @@ from mdpdsl.cli.output import INTERRUPTED, REFUSED, complain
 
 _GROUPS = {
     "Solve": ["solve", "evaluate", "check", "pareto"],
-    "Show the work": ["explain", "trace", "equations", "chain", "occupancy", "learn"],
+    "Show the work": ["explain", "trace", "equations", "chain", "occupancy", "policies", "learn"],
     "Teach": ["show", "grade", "diff"],
     "Explore": ["regions", "sweep", "simulate", "report"],
     "Files and editors": ["examples", "convert", "lsp"],

@@ -1,13 +1,16 @@
 """The question without the answer. Nothing here solves the model."""
 
-from dataclasses import dataclass
-from typing import Unpack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Unpack
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
+
+if TYPE_CHECKING:
+    from mdpdsl.render.pictures.canvas import Picture
 
 MOST_STATES = 60  # of a matrix
 
@@ -21,6 +24,10 @@ class Statement(Result):
     model: Model
     stage: int | None  # None for every stage, where a form has room for them
     as_matrices: bool
+
+    def plot(self, **options: object) -> "Picture":
+        """All its numbers are the model's own, so `decimals` does not apply."""
+        return Result.plot(replace(self).presented(title=self.presentation.get("title")), **options)
 
 
 def show(
