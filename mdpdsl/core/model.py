@@ -14,6 +14,7 @@ from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import END, Outcomes, Process
+from mdpdsl.core.query import Query
 from mdpdsl.core.result import Result
 from mdpdsl.core.states import States, spell
 
@@ -137,6 +138,7 @@ class Model(Result):
     objective: str = VALUE
     quantities: Mapping[str, Quantity] = field(default_factory=dict)  # the others
     constraints: Sequence[Constraint] = ()
+    query: Query | None = None  # of a PRISM or JANI model
 
     @property
     def discount(self) -> Rational:

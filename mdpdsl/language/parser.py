@@ -1,17 +1,14 @@
 """Source text to statements, through lark. Parsers keep no state between calls, so threads may share them."""
 
-import os
-import sys
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import lark
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError
 from mdpdsl.core.limits import MAX_ERRORS
-from mdpdsl.core.resources import data_folder
+from mdpdsl.core.resources import data_folder, grammar_cache
 from mdpdsl.language.builder import Builder
 from mdpdsl.language.lexer import STATEMENTS, Lexer, Token, UnclosedBracket, normalised
 from mdpdsl.language.mistakes import explain
@@ -140,19 +137,6 @@ def _parser() -> tuple[lark.Lark, dict[str, str]]:
         keep_all_tokens=True,
         maybe_placeholders=False,
         transformer=Builder(),
-        cache=_cache_file(),
+        cache=grammar_cache("mdp"),
     )
     return parser, {terminal.pattern.value: terminal.name for terminal in parser.terminals}
-
-
-def _cache_file() -> str | bool:
-    """Where lark may keep its tables. They are a pickle, so the folder must be this user's alone."""
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mdpdsl"
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):
-        return False
-    if os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
-        return False
-    return str(folder / f"grammar-{sys.implementation.cache_tag}-lark{lark.__version__}")

@@ -154,11 +154,11 @@ def test_the_grammar_cache_is_never_needed_or_trusted_blindly(folder, tmp_path, 
         (tmp_path / "mdpdsl").mkdir()
         (tmp_path / "mdpdsl").chmod(0o777)
     else:
-        with open(parser._cache_file(), "wb") as file:
+        with open(parser.grammar_cache("mdp"), "wb") as file:
             file.write(b"nonsense")
     parser._parser.cache_clear()
     assert len(compiled(CLEAN).states) == 3
-    assert bool(parser._cache_file()) == (folder == "corrupt")
+    assert bool(parser.grammar_cache("mdp")) == (folder == "corrupt")
 
 
 PIECES = re.compile(r"\w+'?|\s+|.")
