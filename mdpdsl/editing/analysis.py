@@ -1,6 +1,6 @@
 """What is wrong with a text, and which of its claims hold. Each property costs more than the one before."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ from mdpdsl.core.model import Model, Overrides
 from mdpdsl.editing.symbols import Extent, parse_broken, split_lines
 from mdpdsl.formats.loading import loads
 from mdpdsl.formats.registry import LANGUAGE, by_content
-from mdpdsl.questions.claims.verdicts import verify_claims
+from mdpdsl.questions.claims.verdicts import each_verdict
 
 
 class Annotation(NamedTuple):
@@ -68,19 +68,18 @@ class Analysis:
         """Those that the command line gives."""
         return self.marked(self.built.diagnostics) if isinstance(self.built, SpecError) else []
 
-    @cached_property
+    @property
     def verdicts(self) -> list[Annotation]:
-        """One for each claim, or the errors that keep them from being judged."""
+        return list(self.each_verdict())
+
+    def each_verdict(self) -> Iterator[Annotation]:
+        """One for each claim, up to the errors of a claim that cannot be judged."""
         try:
-            verdicts = [] if isinstance(self.built, SpecError) else verify_claims(self.built)
+            for verdict in () if isinstance(self.built, SpecError) else each_verdict(self.built):
+                kind: Literal["holds", "fails"] = "holds" if verdict.holds else "fails"
+                yield Annotation(self._extent(verdict.span), kind, _message(f"this claim {kind}", *verdict.detail))
         except SpecError as refusal:
-            return self.marked(refusal.diagnostics)
-        return [
-            Annotation(self._extent(verdict.span), "holds", "this claim holds")
-            if verdict.holds
-            else Annotation(self._extent(verdict.span), "fails", _message("this claim fails", *verdict.detail))
-            for verdict in verdicts
-        ]
+            yield from self.marked(refusal.diagnostics)
 
     def marked(self, errors: Iterable[Diagnostic]) -> list[Annotation]:
         return [

@@ -136,9 +136,58 @@ def test_a_large_model_makes_a_small_page():
     assert len(page) < 600_000 and "(20, 20)" in data["labels"] and "of the 1,600 states" in data["part"]
 
 
-def test_a_failed_claim_is_on_the_page():
-    page = mdpdsl.report(loads(RACING + "expect V(cool) == 4"))
-    assert not page.ok and "this claim fails" in page
+def test_the_banner_leads_to_a_failed_claim_and_no_folder_is_named(opened, tmp_path):
+    (spec := tmp_path / "racing.mdp").write_text(RACING + "expect V(cool) == 4")
+    assert not mdpdsl.report(spec).ok
+    page = opened(spec)
+    assert "1 of 1 claim fails" in page.inner_text(".verdict") and "agree" not in page.inner_text(".verdict")
+    page.click(".verdict a")
+    assert page.inner_text(":target").startswith("racing.mdp:") and tmp_path.name not in page.content()
+
+
+def test_one_step_is_shown_throughout_after_back(opened):
+    page = opened(load("example:world_4x3"))
+    page.select_option("#method", "Policy iteration")
+    page.click("#forward")
+    page.goto("data:text/plain,elsewhere")
+    page.go_back()
+    cell = page.get_by_role("button", name="x=1, y=1")
+    cell.click()
+    in_the_panel = float(re.search(r"V = .*?(0\.\d+)", sums(page))[1])
+    assert float(cell.inner_text().split()[0]) == pytest.approx(in_the_panel, abs=5e-4)
+    assert page.get_attribute("#step", "aria-valuetext") + "." == page.inner_text("#title")
+    page.focus("#step")
+    page.keyboard.press("Home")
+    assert page.inner_text("#title") in ("Policy 0.", "Before the first sweep.")
+
+
+def test_the_slider_reaches_every_stage_or_says_what_it_skips(opened):
+    page = opened(load("example:racing_car", horizon=52))
+    page.fill("#step", "51")
+    assert (page.inner_text("#title"), page.inner_text("#gap")) == ("Stage 1.", "") and "Q(fast)" in sums(page)
+    assert opened(loads(RACING)).inner_text("#gap") == "The slider skips from sweep 30 to the solution."
+
+
+def test_a_state_is_found_with_its_played_action_first(opened):
+    page = opened(load("example:gambler", {"goal": 40}))
+    page.fill("#find", "20")
+    assert " ".join(page.inner_text("[aria-pressed=true]").split()) == "20 0.400 20 or 0"
+    assert page.inner_text("#sums .action").startswith("Q(stake(20))")
+
+
+def test_a_large_board_keeps_its_headings_and_nothing_is_cut_off_unmarked(opened):
+    page = opened(loads(CORNER.replace("discount 1", "discount 0.9"), {"n": 14}), budget=0.01)
+    assert "--" not in page.inner_text("#values")
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.fill("#find", "(13, 12)")
+    board = page.locator("#states").bounding_box()
+    column, row = page.locator("#states .heading th").last, page.locator("#states tr:last-child th")
+    assert column.bounding_box()["y"] >= board["y"] and row.bounding_box()["x"] >= board["x"]
+    page.wait_for_selector("#values .more")
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4, less its margins
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 718
 
 
 def test_a_page_says_what_was_changed_and_decides_the_claims_as_written():

@@ -1,7 +1,7 @@
 """Verifying the `expect` lines of a spec, and those of a separate file."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, replace
@@ -39,15 +39,24 @@ class Verdict:
     detail: tuple[str, ...] = ()  # why it does not, or what is not proven about it
 
 
-@headroom()
 def verify_claims(model: Model, extra: Source | None = None) -> list[Verdict]:
     """The spec's claims, on the spec as written; then those of `extra`. One that is malformed raises SpecError."""
+    return list(each_verdict(model, extra))
+
+
+def each_verdict(model: Model, extra: Source | None = None) -> Iterator[Verdict]:
+    """As `verify_claims`, one at a time, for a caller that may lose interest."""
+    return (judge.verdict(claim) for judge in _judges(model, extra) for claim in judge.claims)
+
+
+@headroom()
+def _judges(model: Model, extra: Source | None) -> list["_Judge"]:
     variants, judges = _Variants(model), []
     if isinstance(model.origin, Spec) and model.origin.program.outline.claims:
         written = as_written(model)
         judges.append(_Judge(variants if written is model else _Variants(written), None))
     judges += [_Judge(variants, _claims_file(extra, model))] if extra else []
-    return [judge.verdict(claim) for judge in judges for claim in judge.claims]
+    return judges
 
 
 class _Variants:
@@ -86,6 +95,7 @@ class _Judge:
             self.base.check_claims()
             self.base.findings.refuse()
 
+    @headroom()
     def verdict(self, claim: Claim) -> Verdict:
         key = frozenset((item.name, item.value.at.text) for item in claim.overrides)
         if key not in self._questions:

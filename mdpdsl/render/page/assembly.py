@@ -16,10 +16,10 @@ from mdpdsl.core.diagnostics import printable
 from mdpdsl.core.model import Model
 from mdpdsl.language.highlighting import MdpLexer
 from mdpdsl.questions.checking.crosscheck import Check
-from mdpdsl.render.document import Document, Text
+from mdpdsl.render.document import Text
 from mdpdsl.render.escaping import html_text
-from mdpdsl.render.formats import view_of
 from mdpdsl.render.page.explorer import explorer_data
+from mdpdsl.render.page.sections import checked, section
 from mdpdsl.render.pictures.canvas import Picture, title_of
 from mdpdsl.render.views.check import changes_note
 from mdpdsl.render.writers.html import STYLE, fragment
@@ -29,23 +29,24 @@ _MOST_LINES, _MOST_CHARACTERS = 500, 40_000  # of the spec
 
 
 def assembled(solution: Solution, picture: Picture, check: Check, drawing: Mapping[str, Any]) -> str:
-    model, script = solution.model, _asset("page.js")
+    model, script = solution.model, _asset("explorer.js") + _asset("page.js")
     name, _, summary = title_of(model).rpartition(": ")
-    checked = _body(check)
+    banner, details = checked(check)
+    *_, data = explorer_data(solution, drawing)
     return Template(_asset("page.html")).substitute(
         name=html_text(name),
         summary=html_text(summary),
         changes=fragment(changes_note(model)),
-        verdict=fragment(checked[-1:]),
-        verdict_class="ok" if check.ok else "failed",
+        verdict=banner,
         picture=_base64(picture.small_png()),
         picture_width=round(picture.get_figwidth() * 100),
-        values=fragment(_body(solution)),
-        check=fragment(checked[:-1]),
+        explorer=_asset("explorer.html"),
+        values=section(solution),
+        check=details,
         spec=fragment(changes_note(model)) + _spec(model),
         version=__version__,
-        style=STYLE + _asset("page.css"),
-        data=json.dumps(explorer_data(solution, drawing), separators=(",", ":")).replace("<", "\\u003c"),
+        style=STYLE + _asset("explorer.css") + _asset("page.css"),
+        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
@@ -59,14 +60,9 @@ def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _body(result: Solution | Check | Model) -> Document:
-    """Without the title, which the page has once."""
-    return list(view_of(result).document(result)[1:])
-
-
 def _spec(model: Model) -> str:
     if model.origin is None:
-        return fragment(_body(model))
+        return section(model)
     text = model.origin.source.text
     shown = "".join(text[:_MOST_CHARACTERS].splitlines(keepends=True)[:_MOST_LINES])
     lines = highlight(printable(shown), MdpLexer(stripnl=False), HtmlFormatter(nowrap=True)).splitlines()

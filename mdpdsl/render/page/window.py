@@ -62,7 +62,6 @@ class Window:
         return [
             {
                 "title": plain_text(board.panel.values[panel]),
-                "axes": plain_text(f"Rows: {board.y.name}. Columns: {board.x.name}."),
                 "columns": [plain_text(board.x.label(column)) for column in columns],
                 "rows": [plain_text(board.y.label(row)) for row in rows],
                 "cells": position[board.items[panel][np.ix_(rows, columns)]].tolist(),
