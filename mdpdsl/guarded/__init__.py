@@ -1,0 +1,1 @@
+"""Guarded commands: the one form that PRISM and JANI models are read into, and the models that are built from it."""

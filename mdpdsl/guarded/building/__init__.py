@@ -1,0 +1,1 @@
+"""From a network of guarded commands and a property to a model."""

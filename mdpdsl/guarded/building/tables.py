@@ -1,0 +1,125 @@
+"""The terms of a model as tables of integers, which is all that the search knows of them.
+
+Most terms read a few small variables, so the evaluator computes them once for all combinations. Any other is computed
+for each batch of states, until that has cost as much as its table would.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpdsl.compiler.evaluation.expressions import evaluate
+from mdpdsl.compiler.evaluation.scope import Scope
+from mdpdsl.compiler.findings import failing
+from mdpdsl.compiler.values import fractions
+from mdpdsl.compiler.values.errors import EvaluationError
+from mdpdsl.compiler.values.vectors import Vector, distinct, spread
+from mdpdsl.core.arrays import Ints
+from mdpdsl.guarded.building.slots import Slots
+from mdpdsl.guarded.terms import Term, key_of
+
+FAILS = -1  # the entry where a term has no value
+_OVERHEAD = 2**11  # rows that cost as much as calling the evaluator at all
+_MOST_ENTRIES = 2**25  # in all the tables, and in all the columns of one batch
+_ATTEMPTS = 8  # at a table, each without the rows that failed
+
+
+class Lookup(NamedTuple):
+    """One use of a term. Its entry is a truth value, a position in the domain of `slot`, or the code of an amount."""
+
+    term: Term
+    is_amount: bool = False
+    slot: int = 0
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        return self.term.key, self.is_amount
+
+
+class Tables:
+    """The entry of lookup k is `entries[base + sum(position * stride)]`, where `lookups[k]` is the base, the first and
+    the end of its rows of `strides`, and its slot. One more slot, after the others, is the state's place in its batch.
+    """
+
+    def __init__(self, slots: Slots, lookups: Sequence[Lookup]) -> None:
+        self.slots, self.uses = slots, lookups
+        self.amounts: list[Any] = [0, 1]  # amount k has the code 2k
+        self._codes = {key_of(0): 0, key_of(1): 2}
+        self._tables: dict[tuple[str, bool], Ints] = {}
+        self._waiting = sorted({use.key: use for use in lookups}.values(), key=self._size, reverse=True)
+        self._spent = 2 * _OVERHEAD
+        self.untabulated: list[Lookup] = list(self._waiting)
+        self._tabulate()
+        self._pack()
+
+    def prepare(self, keys: Ints) -> None:
+        """Make the entries for a batch of at most `batch` states."""
+        self._spent += len(keys) + _OVERHEAD
+        if self._tabulate():
+            self._pack()
+        scope = self.slots.scope_of(keys, {slot for use in self.untabulated for slot in use.term.reads})
+        for k, use in enumerate(self.untabulated):
+            self.entries[k * self.batch : k * self.batch + len(keys)] = self._column(use, scope, len(keys))
+
+    def _size(self, use: Lookup) -> int:
+        return math.prod(len(self.slots.domains[slot]) for slot in use.term.reads)
+
+    def _tabulate(self) -> bool:
+        """Make the tables that have come to pay, and say whether there were any."""
+        before, room = len(self._tables), _MOST_ENTRIES - sum(map(len, self._tables.values()))
+        while self._waiting and (size := self._size(self._waiting[-1])) <= min(self._spent, room):
+            use = self._waiting.pop()
+            reads = sorted(use.term.reads)
+            grid = [
+                np.arange(size) // stride % len(self.slots.domains[slot])
+                for slot, stride in zip(reads, self._strides(reads), strict=True)
+            ]
+            scope = self.slots.scope(dict(zip(reads, grid, strict=True)), size)
+            if (table := self._column(use, scope, _ATTEMPTS)) is not None:
+                self._tables[use.key], room = table, room - size
+        return len(self._tables) > before
+
+    def _strides(self, reads: Sequence[str]) -> list[int]:
+        return [math.prod(len(self.slots.domains[slot]) for slot in reads[:k]) for k in range(len(reads))]
+
+    def _pack(self) -> None:
+        self.untabulated = [use for use in self.untabulated if use.key not in self._tables]
+        self.batch = min(2**16, _MOST_ENTRIES // (len(self.untabulated) + 1) + 1)
+        base = {use.key: k * self.batch for k, use in enumerate(self.untabulated)}
+        end = len(base) * self.batch
+        self.entries = np.empty(end + sum(map(len, self._tables.values())), np.int64)
+        for key, table in self._tables.items():
+            base[key], end = end, end + len(table)
+            self.entries[base[key] : end] = table
+        strides, rows = [(len(self.slots.domains), 1)], dict.fromkeys(base, (0, 1))
+        for use in {use.key: use for use in self.uses if use.key in self._tables}.values():
+            reads = sorted(use.term.reads)
+            rows[use.key] = len(strides), len(strides) + len(reads)
+            strides += zip(map(self.slots.number.__getitem__, reads), self._strides(reads), strict=True)
+        self.strides = np.array(strides, np.int64)
+        self.lookups = np.array([(base[use.key], *rows[use.key], use.slot) for use in self.uses], np.int64)
+
+    def _column(self, use: Lookup, scope: Scope, attempts: int) -> Ints | None:
+        """The entry of each row. A row that fails is an error only if the search comes to need it."""
+        column, rows = np.full(scope.size, FAILS), np.arange(scope.size)
+        for _ in range(attempts):
+            try:
+                value = evaluate(use.term.node, scope.only(rows))
+            except EvaluationError as error:
+                if len(rows := np.setdiff1d(rows, failing(error), assume_unique=True)):
+                    continue
+            else:
+                column[rows] = self._coded(value) if use.is_amount else fractions.whole(spread(value, len(rows)))
+            return column
+        return None
+
+    def _coded(self, amount: Any) -> Ints:
+        which, pool = distinct(amount) if isinstance(amount, Vector) else (np.zeros(1, np.intp), [(amount,)])
+        codes = []
+        for (number,) in pool:
+            codes.append(self._codes.setdefault(key_of(number), 2 * len(self.amounts)))
+            if codes[-1] == 2 * len(self.amounts):
+                self.amounts.append(number)
+        return np.array(codes)[which]

@@ -1,0 +1,49 @@
+"""What must hold of a command when it runs, as functions for the evaluator, which gives a failure its place."""
+
+from typing import Any
+
+from mdpdsl.compiler.evaluation.scope import Globals
+from mdpdsl.compiler.values import operators
+from mdpdsl.compiler.values.errors import EvaluationError
+from mdpdsl.compiler.values.functions import BUILTINS, Builtin
+from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.scalars import show
+from mdpdsl.core.numbers import Rational
+
+ROUNDING = Rational(1, 10**6)  # by which a command's probabilities may miss 1, as three times 0.3333333 does
+
+
+def within(value: Any, start: int, stop: int, subject: str) -> Any:
+    value = operators.integer(value, subject)
+    outside = operators.negate(operators.contains(range(start, stop), value))
+    message = f"outside {start}..{stop - 1}"
+    operators.first_failure(outside, lambda x: EvaluationError(f"{subject} would be {show(x)}, {message}"), value)
+    return value
+
+
+def agreed(first: Any, second: Any) -> Any:
+    """The value that two assignments of one step give to one variable."""
+    clash = EvaluationError("this variable is given two different values in one step")
+    operators.first_failure(operators.negate(operators.equal(first, second)), lambda: clash)
+    return first
+
+
+def weight(value: Any) -> Any:
+    if operators.less(current_value(value), 0):
+        raise EvaluationError(f"a probability or a rate cannot be negative, and this is {show(current_value(value))}")
+    return value
+
+
+def whole(total: Any) -> Any:
+    """The sum of a command's probabilities."""
+    if operators.less(current_value(total), 1 - ROUNDING) or operators.less(1 + ROUNDING, current_value(total)):
+        raise EvaluationError(f"the probabilities of this command sum to {show(current_value(total))}, not 1")
+    return total
+
+
+def current_value(number: Any) -> Any:
+    return number.value if type(number) is Formula else number
+
+
+_CHECKS = Builtin(within), Builtin(agreed), Builtin(weight, single=True), Builtin(whole, single=True)
+GLOBALS = Globals(builtins=BUILTINS | {check.function.__name__: check for check in _CHECKS})

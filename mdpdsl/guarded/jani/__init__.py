@@ -1,0 +1,1 @@
+"""JANI: networks of automata, in JSON."""

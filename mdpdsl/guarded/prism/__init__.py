@@ -1,0 +1,1 @@
+"""The PRISM language, and its properties."""
