@@ -24,6 +24,12 @@ def plain_text(text: str) -> str:
     return printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
+def abridged(text: str, longest: int) -> str:
+    """As plain text, without its middle if it is too long."""
+    text, half = plain_text(text), longest // 2
+    return text if len(text) <= longest else f"{text[: longest - half - 1]}…{text[-half:]}"
+
+
 def html_text(text: str) -> str:
     return html.escape(plain_text(text))
 

@@ -21,7 +21,7 @@ from PIL import Image
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.model import Model
 from mdpdsl.render.document import plain
-from mdpdsl.render.escaping import plain_text
+from mdpdsl.render.escaping import abridged
 from mdpdsl.render.views.model import title
 
 INK, MUTED, FAINT, WALL, ACCENT = "#1c2430", "#66707f", "#c5cad3", "#59616e", "#1f66b3"
@@ -71,9 +71,7 @@ def title_of(model: Model) -> str:
 
 def literal(text: str, longest: int = 60) -> str:
     """Matplotlib would read what is between two dollar signs as mathematics."""
-    text = plain_text(text)
-    half = longest // 2
-    return (text if len(text) <= longest else f"{text[: longest - half - 1]}…{text[-half:]}").replace("$", r"\$")
+    return abridged(text, longest).replace("$", r"\$")
 
 
 def chart(axes: Axes, x: str = "", y: str = "") -> Axes:

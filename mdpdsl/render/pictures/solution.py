@@ -17,11 +17,12 @@ from mdpdsl.render.geometry.board import (
     suits_a_board,
 )
 from mdpdsl.render.geometry.marks import Marks, shows_bias
+from mdpdsl.render.geometry.network import suits_a_graph
 from mdpdsl.render.numbers import decimal, upper_bound
 from mdpdsl.render.parts.records import shown_states
 from mdpdsl.render.pictures.canvas import Picture, title_of
 from mdpdsl.render.pictures.convergence import convergence_of
-from mdpdsl.render.pictures.graph import graph, size_of_graph
+from mdpdsl.render.pictures.graph import graph
 from mdpdsl.render.pictures.heatmap import heatmap
 from mdpdsl.render.pictures.line import line
 from mdpdsl.solving.solution import Solution
@@ -75,9 +76,7 @@ def _fitting(solution: Solution, shown: Ints) -> str:
     states = solution.model.states
     if suits_a_board(states, shown) or folded(solution.at().model, shown):
         return "map"
-    nodes, outcomes = size_of_graph(solution.at().model, shown)
-    is_counted = all(variable.is_integer for variable in states.variables)
-    return "graph" if nodes <= (12 if is_counted else 30) and outcomes <= 32 else "line"
+    return "graph" if suits_a_graph(solution.at().model, shown) else "line"
 
 
 def _quantity(solution: Solution) -> str:

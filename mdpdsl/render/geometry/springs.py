@@ -1,14 +1,17 @@
 """Placing the nodes of a small graph, by stress majorisation (Gansner, Koren and North, 2004)."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.core.arrays import Floats, Ints
 
 _TRIES, _ROUNDS = 24, 150
 _LARGE, _SMALL = 0.72, 0.33  # the room that a node needs around it
 
 
-def arranged(is_large: Bools, edges: list[tuple[int, int]]) -> np.ndarray:
+@lru_cache(4)  # a spec that is being typed mostly keeps its graph
+def arranged(is_large: tuple[bool, ...], edges: tuple[tuple[int, int], ...]) -> np.ndarray:
     """A place x + iy for each node. Edges are about 1 long, the whole is wider than tall, and node 0 is on the left."""
     if (count := len(is_large)) == 1:
         return np.zeros(1, complex)
