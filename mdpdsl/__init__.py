@@ -12,7 +12,7 @@ _HOMES = {
     "load": "formats.loading",
     "loads": "formats.loading",
     "examples": "formats.library",
-    "convert": "formats.saving",
+    "convert": "questions.conversion",
     "save": "formats.saving",
     "from_arrays": "formats.memory.arrays",
     "to_arrays": "formats.memory.arrays",

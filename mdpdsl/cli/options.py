@@ -55,12 +55,26 @@ spec_argument = click.argument("spec")
 model_options = bundle(
     "loading",
     constants=click.option(
-        "--set", "constants", metavar="NAME=E", multiple=True, callback=assignments, help="Override a constant."
+        "--set",
+        "constants",
+        metavar="NAME=E",
+        multiple=True,
+        callback=assignments,
+        help="Override a constant, or read it from @FILE.",
     ),
     discount=click.option("--discount", metavar="E", help="Use this discount."),
     horizon=click.option("--horizon", metavar="E", help="Use this horizon; inf for none."),
     average=click.option("--average", is_flag=True, help="Use the long-run reward per step."),
-    terminal=click.option("--terminal", metavar="STATE", multiple=True, help="A terminal state of a model in CSV."),
+    terminal=click.option("--terminal", metavar="STATE", multiple=True, help="In a table, episodes end in this state."),
+    normalize=click.option("--normalize", is_flag=True, help="Divide each row of a table by its sum."),
+    columns=click.option(
+        "--columns",
+        metavar="ROLE=HEADING,...",
+        multiple=True,
+        callback=lambda context, parameter, texts: ",".join(texts) or None,
+        help="Which of a table's columns is the state, next_state, action, probability, reward and so on.",
+    ),
+    sheet=click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx workbook."),
 )
 
 backend_option = click.option(

@@ -71,13 +71,16 @@ def complain(message: str) -> None:
 
 
 def named_inputs() -> list[str]:
-    """The running command's arguments and path options."""
+    """The running command's arguments and path options, and the files that its constants come from."""
+    from mdpdsl.formats.loading import files_named
+
     context = click.get_current_context()
     values = [
         context.params[parameter.name or ""]
         for parameter in context.command.params
         if isinstance(parameter, click.Argument) or isinstance(parameter.type, click.Path)
     ]
+    values += files_named({"constants": context.params.get("constants")})
     return [str(path) for value in values for path in (value if isinstance(value, tuple) else [value]) if path]
 
 

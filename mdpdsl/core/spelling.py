@@ -28,6 +28,8 @@ def folded(name: str) -> str:
     """
     if len(name) > _LONGEST:
         return name
+    if name.isascii() and name.isalnum() and name[0].isalpha():
+        return name.lower()
     text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", plain(name)).casefold())
     text = _NUMBER.sub(_by_value, _QUOTED.sub(r"\2", text).strip().rstrip(" .,;:、"))
     return _GAP.sub(_unless_between_digits, text) or name

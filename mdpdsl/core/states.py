@@ -14,6 +14,7 @@ import numpy as np
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.numbers import Rational, parse_rational, rational
+from mdpdsl.core.spelling import plain
 
 Value: TypeAlias = "bool | int | str | Rational | tuple[Value, ...]"  # a whole number is an int
 
@@ -190,6 +191,8 @@ def _readings(value: Any) -> Iterator[Any]:
         yield value
     elif isinstance(value, str):
         yield unicodedata.normalize("NFC", value)
+        value = plain(value)
+        yield value
         if value.lower() in ("true", "false"):
             yield value.lower() == "true"
         with suppress(ValueError):

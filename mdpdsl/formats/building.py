@@ -27,6 +27,7 @@ class Distributions:
     describe_entry: Callable[[int, int], str] | None = None  # a group, and an entry of the whole column
     span: Callable[[int], Span | None] = lambda entry: None
     may_be_empty: bool = True
+    normalize: bool = False  # each group is divided by its sum
 
     def checked(self) -> tuple[Column, Diagnostic | None]:
         """The probabilities, rescaled where they just miss 1, and the place that this makes approximate."""
@@ -36,6 +37,8 @@ class Distributions:
         self._refuse_entries(column.signs < 0, column.exact)
         sums = group_sums(column.exact, self.start)
         missed = self._missed(sums != 1, sums)
+        if len(missed) and self.normalize:
+            return Exact(column.exact / np.repeat(sums, np.diff(self.start))), None
         return self._rescale_exactly(missed, sums) if len(missed) else (column, None)
 
     def _checked_floats(self, column: Floating) -> Column:
@@ -52,14 +55,18 @@ class Distributions:
         return Floating(column.floats / np.repeat(scale, sizes), column.spread)
 
     def _missed(self, off: Bools, sums: Array) -> Ints:
-        """The groups that miss 1 within the tolerance. Any other miss is refused."""
+        """The groups that miss 1 and may be rescaled. Any other miss is refused."""
         groups = np.flatnonzero(off)
         if self.may_be_empty:
             groups = groups[self.start[groups] < self.start[groups + 1]]
         gaps = np.abs(sums[groups] - 1)
-        far = groups[gaps > (rational(self.tolerance) if gaps.dtype == object else self.tolerance)]
-        if len(far):
-            raise SpecError(self._about_sum(far[0], sums[far[0]]))
+        is_far = gaps > (rational(self.tolerance) if gaps.dtype == object else self.tolerance)
+        is_hopeless = (sums[groups] == 0) | (sums[groups] == np.inf if gaps.dtype != object else False)
+        for group in groups[is_hopeless if self.normalize else is_far][:1]:
+            hint = (
+                None if is_hopeless[groups == group] else "--normalize, or normalize=True, divides each row by its sum"
+            )
+            raise SpecError(replace(self._about_sum(group, sums[group]), help=hint))
         return groups
 
     def _rescale_exactly(self, groups: Ints, sums: Array) -> tuple[Column, Diagnostic | None]:
@@ -126,14 +133,20 @@ def build(frame: Frame, rows: Distributions, successor: Ints, reward: Column, pe
         reward = reward.take(start[:-1])
     process = Process(frame.choice_start, start, successor, probability, reward, start[1:] == start[:-1])
     shared = frame.name, frame.states, frame.action_names, frame.action, process, frame.criterion, frame.minimize
-    return _merged(_without_end(Model(*shared, frame.start, irrational=frame.irrational or inexact, itemise=itemise)))
+    return merged(_without_end(Model(*shared, frame.start, irrational=frame.irrational or inexact, itemise=itemise)))
 
 
 def start_distribution(
-    states: Sequence[int], weights: Sequence[Rational], tolerance: float, span: Span | None = None
+    states: Sequence[int],
+    weights: Sequence[Rational],
+    tolerance: float,
+    span: Span | None = None,
+    normalize: bool = False,
 ) -> Start:
     bounds = np.array([0, len(states)])
-    rows = Distributions(bounds, exact_column(weights), lambda _: "the start", tolerance, None, lambda _: span, False)
+    rows = Distributions(
+        bounds, exact_column(weights), lambda _: "the start", tolerance, None, lambda _: span, False, normalize
+    )
     probability, _ = rows.checked()
     order = np.argsort(states)
     kept = order[probability.signs[order] > 0]
@@ -195,7 +208,7 @@ def _without_end(model: Model) -> Model:
     return replace(model, process=Process(process.choice_start, *rows), irrational=irrational)
 
 
-def _merged(model: Model) -> Model:
+def merged(model: Model) -> Model:
     """Add up the outcomes of a row that have the same successor."""
     process = model.process
     successor, start = process.successor, process.outcome_start

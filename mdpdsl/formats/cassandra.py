@@ -25,10 +25,11 @@ from mdpdsl.formats.building import Distributions, Frame, build, start_distribut
 _TOLERANCE = 1e-5  # these files write a third as 0.333333
 _ANY = -1
 _NO_REWARD = -1, ZERO
+_SIGN = re.compile(r"([+-])\s+")  # pomdp-solve reads a sign as a token of its own
 _PLACE = re.compile(r"#.*|([^\s:#]+)")
 
 
-def parse(source: Source, overrides: Overrides) -> Model:
+def parse(source: Source, overrides: Overrides, normalize: bool = False) -> Model:
     source = replace(source, text=unicodedata.normalize("NFC", source.text))
     reader = _Reader(source)
     statements = reader.statements()
@@ -39,7 +40,7 @@ def parse(source: Source, overrides: Overrides) -> Model:
     for entry in statements:
         if entry.data == "entry":
             tables.enter(*entry.children)
-    return tables.model(overridden(reader.criterion(), overrides))
+    return tables.model(overridden(reader.criterion(), overrides), normalize)
 
 
 @cache
@@ -92,7 +93,7 @@ class _Reader:
         for line in tree.children:
             assert isinstance(line, Token)
             try:
-                numbers += map(_number, line.split())
+                numbers += map(_number, _SIGN.sub(r"\1", line).split())
             except ValueError as error:
                 raise self.error(line, str(error)) from error
         return numbers
@@ -132,9 +133,9 @@ class _Reader:
 
     def minimizes(self) -> bool:
         word = self.settings.get("values", ["reward"])[-1]
-        if word not in ("reward", "cost"):
+        if word not in ("reward", "rewards", "cost", "costs"):
             raise self.error(word, f"values are reward or cost, not {word}")
-        return bool(word == "cost")
+        return word in ("cost", "costs")
 
     def start(self, states: _Names) -> Start | None:
         if "start" not in self.settings:
@@ -230,7 +231,7 @@ class _Tables:
             self.last_entry[key] = table
             yield key
 
-    def model(self, criterion: Criterion) -> Model:
+    def model(self, criterion: Criterion, normalize: bool) -> Model:
         n, n_actions, reader = len(self.states.names), len(self.actions.names), self.reader
         keys, sizes = [], []
         for state, action in product(range(n), range(n_actions)):
@@ -250,7 +251,7 @@ class _Tables:
             reader.start(self.states),
         )
         probability = exact_column(self.rows[action, state][to] for action, state, to in keys)
-        rows = Distributions(offsets(np.array(sizes)), probability, frame.describe, _TOLERANCE)
+        rows = Distributions(offsets(np.array(sizes)), probability, frame.describe, _TOLERANCE, normalize=normalize)
         rows = replace(rows, span=lambda entry: reader.span(self.last_entry[keys[entry][:2]]))
         outcomes = np.array(keys)
         return build(frame, rows, outcomes[:, 2], exact_column(self._rewards_of(outcomes)), per_outcome=True)

@@ -9,9 +9,11 @@ from typing import TypedDict, Unpack
 from mdpdsl.compiler.constants import layered
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
 from mdpdsl.core.model import Model, Overrides
+from mdpdsl.formats.cells import FrameLike, is_frame, read_table
+from mdpdsl.formats.data_files import read_data
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.library import example_source
-from mdpdsl.formats.registry import FORMATS, GYMNASIUM, LANGUAGE, Format, by_content, by_name, reader
+from mdpdsl.formats.registry import FOREIGN, FORMATS, GYMNASIUM, LANGUAGE, TABLE, Format, by_content, by_name, reader
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -21,6 +23,9 @@ class ReadingOptions(TypedDict, total=False):
     horizon: object
     average: bool
     terminal: Iterable[object] | int  # states of a table at which episodes end
+    normalize: bool  # divide each row by its sum
+    columns: str | Mapping[str, str | Iterable[str]] | None  # the heading of each role in a table
+    sheet: str | None  # of a workbook
 
 
 class Loading(ReadingOptions, total=False):
@@ -52,10 +57,12 @@ class ModelInput:
         return reader(self.kind)(self.content, self.overrides, **self.options)
 
 
-def load(source: FilePath, constants: Mapping[str, object] | None = None, **options: Unpack[ReadingOptions]) -> Model:
-    """The model in a file of any format, on standard input (`-`), in `example:NAME` or in `gym:ID`.
+def load(
+    source: FilePath | FrameLike, constants: Mapping[str, object] | None = None, **options: Unpack[ReadingOptions]
+) -> Model:
+    """The model in a file of any format, in a DataFrame, on standard input (`-`), in `example:NAME` or in `gym:ID`.
 
-    `constants`, `discount`, `horizon` and `average` override what it says. `terminal` names a table's terminal states.
+    `constants`, `discount`, `horizon` and `average` override what it says. A constant may be `"@FILE"`.
     """
     return opened(source, constants=constants, **options).build()
 
@@ -70,9 +77,26 @@ def loads(
     return ModelInput(by_content(source.text), source, *sorted_options({"constants": constants, **options})).build()
 
 
-def opened(source: FilePath, **loading: Unpack[Loading]) -> ModelInput:
+def opened(source: FilePath | FrameLike, **loading: Unpack[Loading]) -> ModelInput:
     overrides, options = sorted_options(loading)
-    return ModelInput(*_content(source), overrides, options)
+    kind, content = _content(source, loading.get("sheet"))
+    if kind is TABLE:
+        options.pop("sheet", None)
+    return ModelInput(kind, content, _with_data(overrides), options)
+
+
+def files_named(loading: Loading) -> list[str]:
+    """Those that the constants are read from."""
+    return list(_data_files(loading.get("constants") or {}).values())
+
+
+def _data_files(constants: Mapping[str, object]) -> dict[str, str]:
+    return {name: text[1:] for name, text in constants.items() if isinstance(text, str) and text.startswith("@")}
+
+
+def _with_data(overrides: Overrides) -> Overrides:
+    data = {name: read_data(read_table(path)) for name, path in _data_files(overrides.constants).items()}
+    return replace(overrides, constants={**overrides.constants, **data})
 
 
 def sorted_options(loading: Loading) -> tuple[Overrides, dict[str, object]]:
@@ -90,14 +114,21 @@ def _given(value: object) -> bool:
     return value is not None and value is not False and not (isinstance(value, list | tuple | dict) and not value)
 
 
-def _content(source: FilePath) -> tuple[Format, Source | FilePath]:
+def _content(source: FilePath | FrameLike, sheet: str | None) -> tuple[Format, Source | FilePath]:
+    if is_frame(source):
+        return TABLE, read_table(source, sheet)
     if not isinstance(source, str | os.PathLike):
-        raise SpecError(f"load takes a path, not {type(source).__name__}")
+        raise SpecError(f"load takes a path or a DataFrame, not {type(source).__name__}")
     if isinstance(source, str) and "\n" in source:
         raise SpecError(Diagnostic("load takes a path, and this is several lines", help="for a spec's text, use loads"))
     if isinstance(source, str) and source.startswith("example:"):
         return LANGUAGE, example_source(source)
     kind = by_name(source)
+    if kind is TABLE:
+        return kind, read_table(source, sheet)
+    for suffixes, (what, way_on) in FOREIGN.items():
+        if kind is LANGUAGE and os.fspath(source).lower().endswith(suffixes):
+            raise SpecError(Diagnostic(f"mdpdsl does not read {source}, which is {what}", help=way_on))
     if kind.read:
         return kind, str(source).removeprefix("gym:") if kind is GYMNASIUM else source
     if not kind.parse:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from mdpdsl.core.model import Model
+from mdpdsl.formats.cells import WORKBOOKS
 from mdpdsl.formats.files import FilePath
 
 
@@ -33,13 +34,13 @@ LANGUAGE = Format(
 )
 TABLE = Format(
     "a CSV model",
-    (".csv",),
-    parse="formats.csv_model:parse",
-    write="formats.csv_model:write",
-    signature=r"(?i)(?!#)(?=.*\baction\b)(?=.*\bnext.?state\b)[\w \t,;\"]+\n",
-    options=("terminal",),
+    (".csv", ".tsv", *WORKBOOKS),
+    parse="formats.table.reading:parse",
+    write="formats.table.writing:write",
+    signature=r"(?i)(?!#|states?\s+\w)(?=.*\b(state|from)\b)(?=.*\b(next.?state|to)\b)(?=.*[,;\t])[\w \t,;\"]+\n",
+    options=("terminal", "normalize", "columns", "sheet"),
 )
-GYMNASIUM = Format("a Gymnasium environment", (), read="formats.gym:load_environment")
+GYMNASIUM = Format("a Gymnasium environment", (), read="formats.gym:load_environment", options=("constants",))
 FORMATS = (
     LANGUAGE,
     TABLE,
@@ -50,9 +51,31 @@ FORMATS = (
         "a model in Cassandra's format",
         (".pomdp",),
         parse="formats.cassandra:parse",
+        options=("normalize",),
         signature=r"(?:\s|#.*+)*+(?:discount|values|states|actions|observations)\s*:(?s:.*?)\bT\s*:",
     ),
 )
+
+# Formats that people have, and that we do not read, with the way on.
+_ARRAYS = "in Python, read it with {}, and call mdpdsl.from_arrays or from_dict"
+FOREIGN = {
+    (".xls", ".xlsb", ".ods", ".numbers"): ("a spreadsheet", "save it as .xlsx or .csv"),
+    (".npy",): ("a numpy array", _ARRAYS.format("numpy.load")),
+    (".mat",): ("a MATLAB file", _ARRAYS.format("scipy.io.loadmat") + "; P(s, s', a) needs P.transpose(2, 0, 1)"),
+    (".pkl", ".pickle"): ("a Python pickle, which can run code", _ARRAYS.format("pickle, if you trust it")),
+    (".h5", ".hdf5"): ("an HDF5 file", _ARRAYS.format("h5py")),
+    (".json", ".yaml", ".yml"): (
+        "JSON or YAML",
+        _ARRAYS.format("json or yaml") + "; a JANI model's name ends in .jani",
+    ),
+    (".parquet", ".feather"): ("a binary table", "in Python, read it with pandas, and pass that to mdpdsl.load"),
+    (".rds", ".rda", ".rdata"): ("R's data", "in R, save its transitions with write.csv"),
+    (".py", ".ipynb", ".m", ".r", ".jl"): ("a program", "have it save a CSV table, or call mdpdsl.from_arrays"),
+    (".tra", ".drn", ".umb"): ("a model checker's explicit format", "give the .prism or .jani model that it came from"),
+    (".modest",): ("Modest", "export it as .jani"),
+    (".rddl", ".pddl", ".ppddl", ".spudd"): ("a planning language", "write it as a spec: see docs/language.md"),
+    (".pomdpx",): ("a POMDP in XML", "mdpdsl solves only fully observed models"),
+}
 
 
 def by_suffix(path: FilePath) -> Format | None:

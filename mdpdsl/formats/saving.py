@@ -4,13 +4,11 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Unpack
 
 from mdpdsl.core.diagnostics import Diagnostic, Note, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.formats.exporting import ROUNDED, refuse_features, require_model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
-from mdpdsl.formats.loading import Loading, load
 from mdpdsl.formats.registry import FORMATS, Format, by_suffix, writer
 
 
@@ -21,7 +19,7 @@ class RoundingWarning(Note):
 def save(model: Model, path: FilePath) -> list[Path]:
     """Write the model in the format of the path's suffix, and return the files written."""
     require_model(model)
-    return _write(model, path, [source_of(model)])
+    return write_model(model, path, [source_of(model)])
 
 
 def source_of(model: Model) -> str:
@@ -29,14 +27,8 @@ def source_of(model: Model) -> str:
     return model.origin.source.name if model.origin else model.name
 
 
-def convert(source: FilePath, target: FilePath, **loading: Unpack[Loading]) -> list[Path]:
-    """`load` the source, with these options, and `save` it."""
-    _format_to_write(target)
-    return _write(load(source, **loading), target, [source])
-
-
-def _write(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[Path]:
-    path, kind = Path(target), _format_to_write(target)
+def write_model(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[Path]:
+    path, kind = Path(target), format_to_write(target)
     refuse_features(model, kind.title)
     files = {
         path if suffix == path.suffix.lower() else path.with_suffix(suffix): content
@@ -53,7 +45,7 @@ def _write(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[P
     return list(files)
 
 
-def _format_to_write(target: FilePath) -> Format:
+def format_to_write(target: FilePath) -> Format:
     kind = by_suffix(target)
     if kind is None or kind.write is None or Path(target).suffix.lower() != kind.suffixes[0]:
         suffixes = ", ".join(known.suffixes[0] for known in FORMATS if known.write)

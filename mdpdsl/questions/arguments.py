@@ -10,19 +10,20 @@ import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Feature, Model
+from mdpdsl.formats.cells import FrameLike, is_frame
 from mdpdsl.formats.loading import Loading, load
 
-ModelLike: TypeAlias = Model | str | os.PathLike[str]
+ModelLike: TypeAlias = Model | str | os.PathLike[str] | FrameLike
 
 
 def as_model(
     mdp: ModelLike, question: str = "this command", /, *honoured: Feature, **loading: Unpack[Loading]
 ) -> Model:
-    """A model as it is, or loaded from a path, `example:NAME` or `gym:ID`.
+    """A model as it is, or loaded from a path, a DataFrame, `example:NAME` or `gym:ID`.
 
     A feature that the question does not say it honours is refused. Named quantities alone change no answer.
     """
-    if isinstance(mdp, str | os.PathLike):
+    if isinstance(mdp, str | os.PathLike) or is_frame(mdp):
         mdp = load(mdp, **loading)
     elif not isinstance(mdp, Model):
         raise SpecError(f"expected a model or a path, not {type(mdp).__name__}")

@@ -55,6 +55,7 @@ SAVED_DIFFERENTLY = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*set aside")
 @pytest.mark.parametrize("name", SAVED_DIFFERENTLY)
 def test_files_as_people_save_them(load, name):
     model = load(SAVED_DIFFERENTLY[name])
@@ -134,7 +135,7 @@ def test_terminals_can_be_named(load):
     assert values(load(RACING.replace("over,,,,0\n", ""), terminal=["over"])) == VALUES
     assert values(load(RACING, terminal="over")) == VALUES
     assert "did you mean over?" in refusal(load, RACING, terminal=["ovre"])
-    assert "is terminal" in refusal(load, RACING, terminal=["warm"])
+    assert values(load(RACING, terminal=["warm"])) == [Fraction(8, 3), 0, 0]  # V = 2 + V / 4
 
 
 def test_floats_that_were_written_out(load):
@@ -162,6 +163,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert read_sheet(Source("a", text), ["name", "n"]).columns["name"] == [*names, "-3"]
 
 
+@pytest.mark.filterwarnings("ignore:.*set aside")
 def test_mutations_give_a_model_or_a_located_error(load):
     draw, refused = random.Random(0), 0
     for _ in range(400):

@@ -14,4 +14,4 @@ from mdpdsl.cli.output import prints_result
 @prints_result
 def command(spec: str, policy: str | None, state: str | None, steps: int | None, loading: Keywords) -> object:
     """Follow a policy's Markov chain: its endings, length and long run."""
-    return mdpdsl.chain(mdpdsl.load(spec, **loading), policy, state, steps=steps)
+    return mdpdsl.chain(spec, policy, state, steps=steps, **loading)

@@ -1,21 +1,26 @@
 """Gymnasium environments, in and out."""
 
+import ast
 import copy
+import inspect
 import math
 import warnings
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import Any, Unpack
 
 import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.model import Model, Overrides
+from mdpdsl.core.numbers import Rational, parse_rational, to_float
 from mdpdsl.formats.exporting import refuse_features
 from mdpdsl.formats.memory.arguments import Options
 from mdpdsl.formats.memory.dictionaries import from_dict
 
 _PROBE_STEPS = 3000
 _FALSE_ALARM = 1e-14  # for each frequency that is compared with the table
+_NOT_RULES = {"max_episode_steps", "render_mode", "disable_env_checker"}
 _ONLY_WATCHING = {
     *("Env", "Wrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"),
     *("RecordVideo", "RenderCollection", "HumanRendering"),
@@ -41,12 +46,34 @@ def load_environment(name: str, overrides: Overrides) -> Model:
     gymnasium = import_extra("gymnasium", "gym")
     if ":" in name:  # Gymnasium would import the module that it names
         raise SpecError(Diagnostic(f"gym:{name} names a module", help="make it in Python, and call from_gymnasium"))
+    options = {option: _python_value(value) for option, value in overrides.constants.items()}
+    for option in options.keys() & _NOT_RULES:
+        raise SpecError(Diagnostic(f"{option} is no part of the model", help="a time limit is --horizon"))
     try:
         with warnings.catch_warnings(action="ignore"):
-            env = gymnasium.make(name)
-    except (gymnasium.error.Error, ImportError, TypeError) as error:
-        raise SpecError(f"Gymnasium cannot make {name}: {error}") from error
+            env = gymnasium.make(name, **options)
+    except Exception as error:  # an environment checks its options in its own way, if at all
+        cause = f"there is no {error}" if isinstance(error, KeyError) else str(error).partition(" was raised")[0]
+        raise SpecError(f"Gymnasium cannot make {name}: {cause}") from error
+    for option, parameter in inspect.signature(type(env.unwrapped)).parameters.items():
+        if isinstance(parameter.default, bool) and options.get(option) not in (None, True, False):
+            raise SpecError(f"{option} is true or false, not {options[option]}")  # Python takes any word for true
     return from_gymnasium(env, overrides.discount, horizon=overrides.horizon, average=overrides.average)
+
+
+def _python_value(value: object) -> object:
+    """What a `--set` means to an environment: a number, true or false, a list in Python's notation, or a word."""
+    if isinstance(value, list):
+        return [each if isinstance(each, str) else _python_value(each) for each in value]
+    if type(value) is Rational:
+        return int(value.p) if value.q == 1 else to_float(value)
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return _python_value(parse_rational(value))
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return ast.literal_eval(value.capitalize() if value.isalpha() else value)
+    return value
 
 
 def to_gymnasium(model: Model) -> Any:

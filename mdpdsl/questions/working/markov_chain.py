@@ -6,14 +6,18 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
+from mdpdsl.compiler.criterion import changes_criterion
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.columns import Column, Extended, Joined, as_number, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model, Start
+from mdpdsl.core.model import Model, Overrides, Start
 from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.process import Process
 from mdpdsl.core.result import Result
-from mdpdsl.formats.loading import Loading
+from mdpdsl.formats.cells import FrameLike
+from mdpdsl.formats.files import FilePath
+from mdpdsl.formats.loading import Loading, opened
+from mdpdsl.formats.registry import GYMNASIUM, TABLE
 from mdpdsl.numerics.flows import Flow, Settling, indicator, total
 from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
@@ -126,7 +130,7 @@ def chain(
     The policy is any that `evaluate` takes, and by default the optimal one. With `steps`, it gives instead the
     distribution of the state after each of them.
     """
-    model = as_model(mdp, **loading)
+    model = as_model(mdp, **loading) if isinstance(mdp, Model) else as_model(_loaded(mdp, policy, loading))
     check_count("steps", steps, 0, inf if model.horizon is None else model.horizon)
     index = None if state is None else model.states.index(state)
     weights = initial_weights(model, index)
@@ -145,6 +149,21 @@ def chain(
         else:
             found = _endless(bare, task.problem().process, index, weights)
     return found.presented(decimals=decimals, title=title)
+
+
+def _loaded(mdp: FilePath | FrameLike, policy: object, loading: Loading) -> Model:
+    """The criterion only serves to find the optimal policy, so otherwise a format that has none may do without."""
+    source = opened(mdp, **loading)
+    try:
+        return source.build()
+    except SpecError:
+        if source.kind not in (TABLE, GYMNASIUM) or changes_criterion(source.overrides):
+            raise
+        model = source.overridden(Overrides(discount=1)).build()
+        is_optimal = policy is None or (isinstance(policy, str) and policy == "optimal")
+        if is_optimal and model.process.n_choices > model.process.n_states:
+            raise
+        return model
 
 
 def initial_weights(model: Model, state: int | None) -> Column | None:

@@ -1,0 +1,1 @@
+"""A model as a table: its `headings` or a `matrix` give `rows` of outcomes, which `reading` makes a model of."""
