@@ -100,7 +100,7 @@ class Namespace:
 
         given = self.given.get(name, OverrideHistory([]))
         for override in given.values if isinstance(given, OverrideHistory) else [given]:
-            written = self._overridden(name, as_expression(override, f"--set {name}"), written)  # type: ignore[assignment]
+            written = self._overridden(name, as_expression(override, f"--set {name}"), written)
         term = written().expect(_TYPES.get(type_, terms.NUMBER))
         value = term.constant()
         if type_ == "int" and type(value) is not int:

@@ -1,6 +1,6 @@
 """The states that a network can reach, and their choices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,10 @@ from mdpdsl.core.limits import MAX_OUTCOMES, MAX_REACHED
 from mdpdsl.core.progress import announce
 from mdpdsl.guarded.building import kernels
 from mdpdsl.guarded.building.kernels import CHOICES, FAILURE, NODES, OUTCOMES, STATES
+from mdpdsl.guarded.building.sieve import Sieve
 from mdpdsl.guarded.building.slots import Slots
 from mdpdsl.guarded.building.tables import Lookup, Tables
-from mdpdsl.guarded.network import GuardedCommand, Network, Synchronisation, Update
+from mdpdsl.guarded.network import Network, Synchronisation, Update
 from mdpdsl.guarded.terms import BOOLEAN, factors, literal, operation, within
 
 _FIRST_ROWS = 2**10
@@ -49,14 +50,14 @@ def explore(network: Network, slots: Slots, steps: Sequence[Synchronisation]) ->
     """`steps` are independent. The first says where to halt, and the last what to do where nothing is enabled."""
     lookups, structure = _flattened(slots, steps)
     tables, initial = Tables(slots, lookups), slots.satisfying(network.initial)
-    store, done = _Store(network, initial), 0
+    store, done, per_state = _Store(network, initial), 0, len(slots.domains) + len(lookups) // 32
     while done < store.tally[STATES]:
         announce(f"searching: {store.tally[STATES]:,} states")
         last = done + min(tables.batch, done + 64)  # short calls at first, since they are not compiled
         if tables.untabulated:
             last = min(last, int(store.tally[STATES]))
             tables.prepare(store.keys[done:last])
-        work = int(store.tally[STATES]) * len(structure[2]) + 20 * int(store.tally[OUTCOMES])
+        work = int(store.tally[STATES]) * per_state + 10 * int(store.tally[OUTCOMES])
         lookup = tables.lookups, tables.strides, tables.entries
         done = int(kernels.expand(work, done, last, network.type != "mdp", slots.layout, *lookup, *structure, *store))
         if store.tally[FAILURE] != kernels.NO_FAILURE:
@@ -76,12 +77,13 @@ class _Store:
         self.tally = np.zeros(FAILURE + 1, np.int64)
         self.tally[STATES], self.tally[FAILURE] = len(initial), kernels.NO_FAILURE
         self.keys = _enlarged(np.pad(initial, [(0, 0), (0, 1)]))
-        self.nodes = np.zeros((_FIRST_ROWS, 3), np.int64)
-        self.choices, self.outcomes = np.zeros((_FIRST_ROWS, 4), np.int32), np.zeros((_FIRST_ROWS, 2), np.int32)
+        self.nodes: Ints = np.zeros((_FIRST_ROWS, 3), np.int64)
+        self.choices: Ints = np.zeros((_FIRST_ROWS, 4), np.int32)
+        self.outcomes: Ints = np.zeros((_FIRST_ROWS, 2), np.int32)
         self.key_buckets = _buckets(self.keys, len(initial), self.width)
         self.node_buckets = _buckets(self.nodes, 0, 3)
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Ints]:
         hashed = self.keys, self.key_buckets, self.nodes, self.node_buckets
         return iter((*hashed, self.choices, self.outcomes, self.tally))
 
@@ -120,27 +122,21 @@ def _buckets(rows: Ints, count: int, width: int) -> Ints:
 
 
 def _flattened(slots: Slots, steps: Sequence[Synchronisation]) -> tuple[list[Lookup], list[Ints]]:
-    """The lookups, and the steps, parts, commands and destinations as the kernel takes them."""
-    lookups: list[Lookup] = []
-    commands: list[tuple[int, ...]] = []
-    destinations: list[tuple[int, int]] = []
-
-    def add(command: GuardedCommand) -> None:
+    """The lookups; and the sieve, the commands and the destinations as the kernel takes them."""
+    listed = [(s, p, command) for s, step in enumerate(steps) for p, part in enumerate(step.parts) for command in part]
+    sieve, lookups = Sieve(slots, len(listed)), list[Lookup]()
+    commands, destinations = [], list[tuple[int, int]]()
+    for k, (step, part, command) in enumerate(listed):
         first = len(lookups)
-        lookups.extend(map(Lookup, factors(command.guard)))
-        commands.append((first, len(lookups), len(destinations), len(destinations) + len(command.destinations)))
+        lookups += [Lookup(test) for test in factors(command.guard) if not sieve.absorbs(k, test)]
+        ends = len(destinations), len(destinations) + len(command.destinations)
+        commands.append((first, len(lookups), *ends, step, part, len(steps[step].parts)))
         for to in command.destinations:
             first = len(lookups)
-            lookups.extend([Lookup(to.weight, True), Lookup(to.reward or literal(command.at, 0), True)])
-            lookups.extend(_position(slots, update) for update in to.updates)
+            lookups += [Lookup(to.weight, True), Lookup(to.reward or literal(command.at, 0), True)]
+            lookups += [_position(slots, update) for update in to.updates]
             destinations.append((first, len(lookups)))
-
-    parts = [part for step in steps for part in step.parts]
-    for part in parts:
-        for command in part:
-            add(command)
-    starts = [offsets(np.array([len(step.parts) for step in steps])), offsets(np.array(list(map(len, parts))))]
-    return lookups, [*starts, np.array(commands, np.int64), np.array(destinations, np.int64)]
+    return lookups, [*sieve.arrays(), np.array(commands, np.int64), np.array(destinations, np.int64)]
 
 
 def _position(slots: Slots, update: Update) -> Lookup:

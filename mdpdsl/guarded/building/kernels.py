@@ -16,9 +16,14 @@ HALTED = -1  # the command of a state that is not expanded
 # The places in `tally`. The first four count the rows in use, and the next two do so up to the last finished state.
 STATES, NODES, CHOICES, OUTCOMES, KEPT_CHOICES, KEPT_OUTCOMES, IS_FULL, IS_MERGED, FAILURE = range(9)
 NO_FAILURE = -1
-# The columns of `choices`, and of `outcomes`.
+# The columns of `commands`, of `choices`, and of `outcomes`.
+GUARD, GUARD_END, DESTINATION, DESTINATION_END, STEP, PART, PARTS = range(7)
 OWNER, COMMAND, FIRST_OUTCOME, REWARD = range(4)
 SUCCESSOR, WEIGHT = range(2)
+
+MASK_BITS = 62
+_EXPONENT = np.zeros(67, np.int64)  # of a power of 2, by its remainder, which differs for each
+_EXPONENT[[2**k % 67 for k in range(MASK_BITS)]] = range(MASK_BITS)
 
 
 @inlined
@@ -56,8 +61,8 @@ def expand(
     lookups: Ints,
     strides: Ints,
     entries: Ints,
-    step_start: Ints,
-    part_start: Ints,
+    sieved: Ints,
+    masks: Ints,
     commands: Ints,
     destinations: Ints,
     keys: Ints,
@@ -70,12 +75,12 @@ def expand(
 ) -> int:
     """Add the choices of the states from `first`, and give the first that is left: `last`, unless something is amiss.
 
-    A step owns parts, and a part commands. A command is the range of its guard's lookups and that of its destinations,
-    and a destination the range of its lookups: weight, reward, then updates. Where the first step is enabled the
+    A command has a range of lookups for what the sieve leaves of its guard, and a range of destinations. Each of those
+    is a range of lookups: the weight, the reward, then the updates. Where the first step is enabled the
     search halts, and the last is taken only if no other is. In a chain, all that is enabled makes one choice.
     A row of `keys` ends with the last outcome that led to the state.
     """
-    width, depth = keys.shape[1] - 1, int(np.max(step_start[1:] - step_start[:-1]))
+    width, depth = keys.shape[1] - 1, int(commands[:, PARTS].max())
     positions = np.zeros(len(layout) + 1, np.int64)
     enabled, enabled_start = np.zeros(len(commands), np.int64), np.zeros(depth + 1, np.int64)
     picked, cursor = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
@@ -102,22 +107,32 @@ def expand(
         tally[NODES] += node == new
         return 2 * node + 1
 
-    def is_enabled(step: int) -> bool:
-        """Lists the enabled commands of each part, and picks the first of each."""
+    def list_enabled() -> int:
         count = 0
-        for k in range(step_start[step + 1] - step_start[step]):
-            picked[k], part = count, step_start[step] + k
-            for command in range(part_start[part], part_start[part + 1]):
-                lookup = commands[command, 0]
-                while lookup < commands[command, 1] and look(lookup):
+        for word in range(masks.shape[1]):
+            bits = masks[0, word]
+            for k in range(len(sieved)):
+                bits &= masks[sieved[k, 1] + positions[sieved[k, 0]], word]
+            while bits:
+                command = MASK_BITS * word + _EXPONENT[(bits & -bits) % 67]
+                bits &= bits - 1
+                lookup = commands[command, GUARD]
+                while lookup < commands[command, GUARD_END] and look(lookup):
                     lookup += 1
-                if lookup == commands[command, 1]:
-                    enabled[count] = command
-                    count += 1
-            if count == picked[k]:
-                return False
-            enabled_start[k + 1] = count
-        return True
+                enabled[count] = command
+                count += lookup == commands[command, GUARD_END]
+        return count
+
+    def pick_first(begin: int, count: int) -> int:
+        """Group the enabled commands of one step by their parts, and say how many parts have some."""
+        parts, end = 0, begin
+        while end < count and commands[enabled[end], STEP] == commands[enabled[begin], STEP]:
+            if end == begin or commands[enabled[end], PART] != commands[enabled[end - 1], PART]:
+                picked[parts] = enabled_start[parts] = end
+                parts += 1
+            end += 1
+        enabled_start[parts] = end
+        return parts
 
     def pick_next(parts: int) -> bool:
         for k in range(parts - 1, -1, -1):
@@ -155,13 +170,13 @@ def expand(
 
     def add_outcomes(parts: int) -> bool:
         """Every combination of the picked commands' destinations, depth first. False if there is no room."""
-        k, cursor[0] = 0, commands[enabled[picked[0]], 2]
+        k, cursor[0] = 0, commands[enabled[picked[0]], DESTINATION]
         while k >= 0:
             if tally[NODES] + 5 > len(nodes):
                 return False
             destination = cursor[k]
             cursor[k] += 1
-            if destination == commands[enabled[picked[k]], 3]:
+            if destination == commands[enabled[picked[k]], DESTINATION_END]:
                 k -= 1
                 continue
             weight = look(destinations[destination, 0])
@@ -175,12 +190,12 @@ def expand(
                     trail[k + 1, layout[slot, 0]] += (look(lookup) - positions[slot]) << layout[slot, 1]
                 if k + 1 < parts:
                     k += 1
-                    cursor[k] = commands[enabled[picked[k]], 2]
+                    cursor[k] = commands[enabled[picked[k]], DESTINATION]
                 elif not add_outcome(parts):
                     return False
         return True
 
-    trail[0, width], state, n_steps = ONE, first, len(step_start) - 1
+    trail[0, width], state = ONE, first
     tally[CHOICES], tally[OUTCOMES], tally[IS_FULL] = tally[KEPT_CHOICES], tally[KEPT_OUTCOMES], False
     while state < min(last, tally[STATES]):
         for word in range(width):
@@ -188,13 +203,13 @@ def expand(
         for slot in range(len(layout)):
             positions[slot] = (keys[state, layout[slot, 0]] >> layout[slot, 1]) & layout[slot, 2]
         positions[len(layout)] = state - first
-        for step in range(n_steps):
-            if step == n_steps - 1 and tally[OUTCOMES] > tally[KEPT_OUTCOMES]:
-                break
-            parts, has_more = step_start[step + 1] - step_start[step], is_enabled(step)
-            if has_more and step == 0:
-                open_choice(state, HALTED)
-                break
+        begin, count = 0, list_enabled()
+        if commands[enabled[0], STEP] == 0:
+            open_choice(state, HALTED)
+            count = 0
+        while begin < count - 1 or (begin < count and tally[OUTCOMES] == tally[KEPT_OUTCOMES]):
+            parts = pick_first(begin, count)
+            begin, has_more = enabled_start[parts], parts == commands[enabled[begin], PARTS]
             while has_more and not tally[IS_FULL]:
                 if is_chain and tally[CHOICES] > tally[KEPT_CHOICES]:
                     tally[IS_MERGED] = True

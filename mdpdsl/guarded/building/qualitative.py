@@ -1,5 +1,7 @@
 """Probabilities that are 0 or 1, which the graph alone decides (Baier and Katoen, section 10.6.1)."""
 
+import numpy as np
+
 from mdpdsl.core.arrays import Bools
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.components import OUTSIDE, end_components
@@ -21,4 +23,4 @@ def safe_states(process: Process, unsafe: Bools, under_every_policy: bool) -> Bo
     """States that stay clear of these terminal ones for ever. A policy that does so almost surely comes to one."""
     if under_every_policy:
         return ~search_backward(process, unsafe).reached
-    return end_components(process).of_state != OUTSIDE
+    return np.asarray(end_components(process).of_state != OUTSIDE)

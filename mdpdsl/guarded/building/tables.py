@@ -6,6 +6,7 @@ for each batch of states, until that has cost as much as its table would.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +62,7 @@ class Tables:
             self._pack()
         scope = self.slots.scope_of(keys, {slot for use in self.untabulated for slot in use.term.reads})
         for k, use in enumerate(self.untabulated):
-            self.entries[k * self.batch : k * self.batch + len(keys)] = self._column(use, scope, len(keys))
+            self.entries[k * self.batch : k * self.batch + len(keys)] = self._column(use, scope)
 
     def _size(self, use: Lookup) -> int:
         return math.prod(len(self.slots.domains[slot]) for slot in use.term.reads)
@@ -77,8 +78,8 @@ class Tables:
                 for slot, stride in zip(reads, self._strides(reads), strict=True)
             ]
             scope = self.slots.scope(dict(zip(reads, grid, strict=True)), size)
-            if (table := self._column(use, scope, _ATTEMPTS)) is not None:
-                self._tables[use.key], room = table, room - size
+            with suppress(EvaluationError):
+                self._tables[use.key], room = self._column(use, scope, _ATTEMPTS), room - size
         return len(self._tables) > before
 
     def _strides(self, reads: Sequence[str]) -> list[int]:
@@ -101,19 +102,20 @@ class Tables:
         self.strides = np.array(strides, np.int64)
         self.lookups = np.array([(base[use.key], *rows[use.key], use.slot) for use in self.uses], np.int64)
 
-    def _column(self, use: Lookup, scope: Scope, attempts: int) -> Ints | None:
+    def _column(self, use: Lookup, scope: Scope, attempts: float = math.inf) -> Ints:
         """The entry of each row. A row that fails is an error only if the search comes to need it."""
         column, rows = np.full(scope.size, FAILS), np.arange(scope.size)
-        for _ in range(attempts):
+        while len(rows):
             try:
                 value = evaluate(use.term.node, scope.only(rows))
             except EvaluationError as error:
-                if len(rows := np.setdiff1d(rows, failing(error), assume_unique=True)):
-                    continue
+                if (attempts := attempts - 1) == 0:
+                    raise
+                rows = np.setdiff1d(rows, failing(error), assume_unique=True)
             else:
                 column[rows] = self._coded(value) if use.is_amount else fractions.whole(spread(value, len(rows)))
-            return column
-        return None
+                break
+        return column
 
     def _coded(self, amount: Any) -> Ints:
         which, pool = distinct(amount) if isinstance(amount, Vector) else (np.zeros(1, np.intp), [(amount,)])

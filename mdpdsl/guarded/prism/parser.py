@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import lark
 from lark import Token
@@ -15,7 +15,6 @@ from mdpdsl.guarded.properties import unsupported
 from mdpdsl.guarded.terms import BOOLEAN, Term, literal, negation, number, operation
 from mdpdsl.language.syntax import Place
 
-Tree: TypeAlias = lark.Tree[Any]
 Names: TypeAlias = Callable[[Place, str], Term]
 
 # What a word means where the grammar does not expect it.
@@ -33,13 +32,17 @@ _TERMINALS = {"NAME": "a name", "NUMBER": "a number", "LABEL": "a label", "PRIME
 _TERMINALS |= {"FUNCTION": "a function", "OPERATOR": "P, R, T or S", "EXTREME": "min or max"}
 
 
+class Tree(lark.Tree[Any]):
+    children: list[Any]  # trees, tokens, and None for what is left out, as each rule of the grammar says
+
+
 class Passage:
     """A stretch of a source, parsed by one of the grammar's rules."""
 
     def __init__(self, at: Place, rule: str) -> None:
         self.at = at
         try:
-            self.tree: Tree = _parser().parse(at.text, rule)
+            self.tree = cast(Tree, _parser().parse(at.text, rule))
         except lark.UnexpectedInput as error:
             raise self._explained(error) from None
 
@@ -84,7 +87,7 @@ class Passage:
             if re.fullmatch(words, word):
                 return unsupported(at, feature)
         spelling = {terminal.name: terminal.pattern.value for terminal in _parser().terminals} | _TERMINALS
-        accepted = error.interactive_parser.accepts() if error.interactive_parser else ()
+        accepted = error.interactive_parser.accepts() if error.interactive_parser else ()  # type: ignore[no-untyped-call]
         expected = sorted(spelling[name] for name in accepted)
         if {"&", "a name"} & set(expected) and len(expected) > 6:  # spare the reader a list of every operator
             closers = [text for text in expected if text in (";", ")", "]", "->", ":", "..", "endinit")]
@@ -112,4 +115,6 @@ def _call(at: Place, name: str, arguments: list[Term]) -> Term:
 @cache
 def _parser() -> lark.Lark:
     grammar = (data_folder("grammars") / "prism.lark").read_text("utf-8")
-    return lark.Lark(grammar, parser="lalr", start=["program", "property"], cache=grammar_cache("prism"))
+    return lark.Lark(
+        grammar, parser="lalr", start=["program", "property"], tree_class=Tree, cache=grammar_cache("prism")
+    )

@@ -52,7 +52,8 @@ class _Program:
         self.owners: dict[str, str | None] = {}  # the module of each variable; None for a global one
 
     def network(self) -> Network:
-        declared = [(tree.children[0], None, dict[str, str]()) for tree in self.statements["global"]]
+        declared: list[tuple[Tree, str | None, dict[str, str]]]
+        declared = [(tree.children[0], None, {}) for tree in self.statements["global"]]
         for module, (body, renaming) in self.modules.items():
             declared += [(tree, module, renaming) for tree in body if tree.data == "variable"]
         if not declared:
