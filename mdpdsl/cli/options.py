@@ -75,6 +75,8 @@ model_options = bundle(
         help="Which of a table's columns is the state, next_state, action, probability, reward and so on.",
     ),
     sheet=click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx workbook."),
+    property=click.option("--property", metavar="P", help="Of a PRISM or JANI model: its text, name or number."),
+    props=click.option("--props", metavar="FILE", type=click.Path(readable=False), help="A file of PRISM properties."),
 )
 
 backend_option = click.option(

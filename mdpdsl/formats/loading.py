@@ -7,13 +7,25 @@ from dataclasses import dataclass, replace
 from typing import TypedDict, Unpack
 
 from mdpdsl.compiler.constants import layered
+from mdpdsl.compiler.criterion import changes_criterion
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.formats.cells import FrameLike, is_frame, read_table
 from mdpdsl.formats.data_files import read_data
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.library import example_source
-from mdpdsl.formats.registry import FOREIGN, FORMATS, GYMNASIUM, LANGUAGE, TABLE, Format, by_content, by_name, reader
+from mdpdsl.formats.registry import (
+    FOREIGN,
+    FORMATS,
+    GYMNASIUM,
+    LANGUAGE,
+    PRISM,
+    TABLE,
+    Format,
+    by_content,
+    by_name,
+    reader,
+)
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -26,6 +38,8 @@ class ReadingOptions(TypedDict, total=False):
     normalize: bool  # divide each row by its sum
     columns: str | Mapping[str, str | Iterable[str]] | None  # the heading of each role in a table
     sheet: str | None  # of a workbook
+    property: str | int | None  # of a PRISM or JANI model: its text, or its name or number
+    props: FilePath | None  # a file of properties
 
 
 class Loading(ReadingOptions, total=False):
@@ -82,6 +96,10 @@ def opened(source: FilePath | FrameLike, **loading: Unpack[Loading]) -> ModelInp
     kind, content = _content(source, loading.get("sheet"))
     if kind is TABLE:
         options.pop("sheet", None)
+    if kind is PRISM and isinstance(content, Source) and "[" not in str(options.get("property")):
+        beside = os.path.splitext(content.name)[0] + ".props"  # where `convert` writes them
+        if "props" not in options and not changes_criterion(overrides) and os.path.isfile(beside):
+            options["props"] = read_source(beside)
     return ModelInput(kind, content, _with_data(overrides), options)
 
 
@@ -107,7 +125,8 @@ def sorted_options(loading: Loading) -> tuple[Overrides, dict[str, object]]:
         )
     criterion = loading.get("discount"), loading.get("horizon"), loading.get("average", False)
     overrides = Overrides(dict(loading.get("constants") or {}), *criterion)
-    return overrides, {name: value for name, value in loading.items() if name not in vars(overrides) and _given(value)}
+    options = {name: value for name, value in loading.items() if name not in vars(overrides) and _given(value)}
+    return overrides, options | ({"props": read_source(props)} if (props := loading.get("props")) else {})
 
 
 def _given(value: object) -> bool:
@@ -131,7 +150,5 @@ def _content(source: FilePath | FrameLike, sheet: str | None) -> tuple[Format, S
             raise SpecError(Diagnostic(f"mdpdsl does not read {source}, which is {what}", help=way_on))
     if kind.read:
         return kind, str(source).removeprefix("gym:") if kind is GYMNASIUM else source
-    if not kind.parse:
-        raise SpecError(f"cannot read {source}: mdpdsl writes {kind.title}, but does not read it")
     text = read_source(source)
     return by_content(text.text) if kind is LANGUAGE else kind, text

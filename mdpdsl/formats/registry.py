@@ -41,12 +41,27 @@ TABLE = Format(
     options=("terminal", "normalize", "columns", "sheet"),
 )
 GYMNASIUM = Format("a Gymnasium environment", (), read="formats.gym:load_environment", options=("constants",))
+PRISM = Format(
+    "a PRISM model",
+    (".prism", ".pm", ".nm", ".sm"),
+    parse="guarded.reading:parse_prism",
+    write="formats.prism:write",
+    signature=r"(?:\s|//.*+)*+(?:mdp|dtmc|ctmc|module)\s(?s:.*?)\bendmodule\b",
+    options=("constants", "property", "props"),
+)
 FORMATS = (
     LANGUAGE,
     TABLE,
     GYMNASIUM,
     Format("an .npz model", (".npz",), read="formats.npz:read", write="formats.npz:write", keeps_approximation=True),
-    Format("PRISM", (".prism",), write="formats.prism:write"),
+    PRISM,
+    Format(
+        "a JANI model",
+        (".jani",),
+        parse="guarded.reading:parse_jani",
+        signature=r'\s*\{(?s:.*?)"jani-version"',
+        options=PRISM.options,
+    ),
     Format(
         "a model in Cassandra's format",
         (".pomdp",),

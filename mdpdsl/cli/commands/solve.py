@@ -13,4 +13,4 @@ from mdpdsl.cli.output import prints_result
 @prints_result
 def command(spec: str, loading: Keywords, solving: Keywords, showing: Keywords) -> object:
     """Find V*, a policy that attains it, and every optimal action."""
-    return mdpdsl.solve(mdpdsl.load(spec, **loading), **solving, **showing)
+    return mdpdsl.solve(spec, **loading, **solving, **showing)
