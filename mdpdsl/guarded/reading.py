@@ -13,8 +13,8 @@ from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy
-from mdpdsl.core.query import PropertyNeeded
 from mdpdsl.guarded.building.models import Construction, command_places
+from mdpdsl.guarded.errors import PropertyNeeded
 from mdpdsl.guarded.jani.automata import Automata
 from mdpdsl.guarded.jani.document import read_json
 from mdpdsl.guarded.jani.properties import listed_properties
@@ -143,8 +143,9 @@ class GuardedOrigin:
         known = [each.name or k for k, each in numbered.items()]
         help = f"choose one with --property: {', '.join(known[:20])}"
         if chosen is None:
+            models = [(_title(each), replace(self, chosen=int(k)).build) for k, each in numbered.items()]
             raise PropertyNeeded(
-                Diagnostic(f"{holder} has {len(listed)} properties", help=help), list(map(_title, listed))
+                Diagnostic(f"{holder} has {len(listed)} properties", help=help), self.source.name, models
             )
         raise SpecError(Diagnostic(f"{holder} has no property {chosen}", help=did_you_mean(str(chosen), known) or help))
 

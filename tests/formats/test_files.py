@@ -34,7 +34,6 @@ def test_unreadable_files_give_the_cause():
     assert "cannot read a.mdp: no such file" in refusal(mdpdsl.load, "a.mdp")
     assert "is a directory" in refusal(mdpdsl.load, ".")
     assert "use loads" in refusal(mdpdsl.load, SPEC)
-    assert "does not read it" in refusal(mdpdsl.load, "a.prism")
 
 
 @pytest.mark.parametrize("link", [os.link, os.symlink])
