@@ -1,4 +1,4 @@
-"""Ways to solve a problem with one fixed point, one to a file."""
+"""What runs when a user names a backend: the book's methods as they are, the tuned ones, and other people's solvers."""
 
 from mdpdsl.numerics.problem import Step
 

@@ -1,14 +1,14 @@
-"""The linear program, built with pulp and solved by HiGHS. It works with pulp 3 and 4."""
+"""Solving the linear program by HiGHS. It works with pulp 3 and 4."""
 
 import signal
 import threading
 from dataclasses import dataclass
-from typing import Any
 
 import highspy
 import numpy as np
 import pulp
 
+from mdpdsl.algorithms.linear_program import linear_program
 from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.numerics.bellman import best_values, first_reaching
@@ -30,25 +30,12 @@ def solve_program(
     choices = np.arange(process.n_choices) if rows is None else np.flatnonzero(rows)
     if not np.isfinite(reward[choices]).all():
         raise GaveUp("the rewards are beyond the range of floats")
-    program = _program(problem, reward, weights, choices, job)
+    program = linear_program(problem, reward, weights, choices, job.keep_to_budget)
     program.solve(_Solver(job, None if basis is None else np.isin(choices, basis)))
     solution, occupancy = program.solverModel.getSolution(), np.zeros(process.n_choices)
     occupancy[choices] = solution.row_dual
     policy = first_reaching(process, occupancy, best_values(process, occupancy))
     return Optimum(np.array(solution.col_value), occupancy, policy)
-
-
-def _program(problem: Problem, reward: Floats, weights: Floats, choices: Ints, job: Job) -> Any:
-    process, program = problem.process, pulp.LpProblem("mdp", pulp.LpMinimize)
-    v = [program.add_variable(f"v{state:09}") for state in range(process.n_states)]  # pulp 3 sorts them by name
-    program.setObjective(pulp.lpSum(weight * x for weight, x in zip(weights.tolist(), v, strict=True)))
-    for choice in choices.tolist():
-        job.keep_to_budget()
-        outcomes = slice(process.outcome_start[choice], process.outcome_start[choice + 1])
-        shares = (problem.gamma * process.probability.floats[outcomes]).tolist()
-        future = pulp.lpSum(p * v[successor] for p, successor in zip(shares, process.successor[outcomes], strict=True))
-        program.addConstraint(v[process.state_of[choice]] - future >= float(reward[choice]), f"c{choice}")
-    return program
 
 
 class _Solver(pulp.HiGHS):  # type: ignore[misc]
@@ -58,7 +45,7 @@ class _Solver(pulp.HiGHS):  # type: ignore[misc]
         super().__init__(msg=False, small_matrix_value=1e-12, timeLimit=min(max(job.budget - job.spent, 0.1), 1e9))
         self._job, self._tight = job, tight
 
-    def callSolver(self, lp: Any, **_: Any) -> None:
+    def callSolver(self, lp: pulp.LpProblem, **_: object) -> None:
         highs, status = lp.solverModel, highspy.HighsBasisStatus
         if self._tight is not None:
             basis = highspy.HighsBasis()
@@ -71,7 +58,7 @@ class _Solver(pulp.HiGHS):  # type: ignore[misc]
             raise GaveUp(f"HiGHS found no optimum: {highs.modelStatusToString(highs.getModelStatus()).lower()}")
 
 
-def _run_until_interrupted(highs: Any) -> None:
+def _run_until_interrupted(highs: highspy.Highs) -> None:
     """Python hears Ctrl-C only in a callback, where HiGHS would take the exception for a failure of its own."""
     is_heard_here = threading.current_thread() is threading.main_thread()
     if not is_heard_here or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:

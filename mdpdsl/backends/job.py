@@ -1,12 +1,10 @@
-"""What a backend is asked for, and the shape of a backend."""
+"""What a backend is asked for."""
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from mdpdsl.numerics.jit import working_seconds
-from mdpdsl.numerics.problem import GaveUp, Problem, Step
+from mdpdsl.numerics.problem import GaveUp
 
 
 @dataclass(frozen=True)
@@ -15,6 +13,7 @@ class Job:
     sweeps: int | None = None  # of evaluation, in each round of `mpi`
     budget: float = math.inf  # seconds of work
     frugal: bool = False  # decline a model that is plainly too costly
+    independent: bool = False  # take no hint from another method, where that is affordable
     started: float = field(default_factory=working_seconds)
 
     @property
@@ -31,8 +30,3 @@ class Job:
             rounded = float(f"{seconds:.0e}")
             pace = f"at this pace it would need about {rounded:,.0f} s" if seconds < 1e9 else "it has stalled"
             raise GaveUp(f"{pace}, and its budget is {self.budget:.3g} s (--budget raises it)")
-
-
-# A backend yields ever better steps, and need not stop: its caller does, once it has proven one of them good enough.
-# It raises UnsuitableBackend to decline a problem, and GaveUp when it can do no more.
-Backend: TypeAlias = Callable[[Problem, Job], Iterable[Step]]

@@ -1,39 +1,37 @@
-"""The linear program: minimise the sum of v, subject to v(s) >= r + discount * P v on every row (Puterman, 6.9).
+"""The linear program, solved by HiGHS, and then again on the amounts by which its rows are still violated.
 
-The values are HiGHS's own optimum, refined only by further programs on the rescaled residual. On a large model
-another method suggests where to begin, but HiGHS still proves optimality, and every row is checked.
+On a large model `fast` suggests the first basis and rows, and the steps say that they were guided. HiGHS still proves
+optimality, and a row that is found violated joins the program.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from mdpdsl.algorithms.linear_program import violations
 from mdpdsl.backends import fast
 from mdpdsl.backends.highs import solve_program
 from mdpdsl.backends.job import Job
 from mdpdsl.core.diagnostics import UnsuitableBackend
-from mdpdsl.numerics.bellman import action_values, best_values
 from mdpdsl.numerics.problem import Problem, Step, zeros
 from mdpdsl.numerics.rounding import magnitude
-
-_UNGUIDED = 20_000  # entries, up to which HiGHS gets every row and no advice
-_ROUNDS = 12
+from mdpdsl.numerics.tuning import FRUGAL_LP_ENTRIES, FRUGAL_LP_STATES, LP_ROUNDS, UNGUIDED_LP_ENTRIES
 
 
 def steps(problem: Problem, job: Job) -> Iterator[Step]:
-    process = problem.process
-    if job.frugal and process.n_states > 3000 and process.n_states * process.size > 60_000 * process.n_choices:
-        raise UnsuitableBackend(f"too costly for {process.n_states:,} states")
-    rows, basis = np.ones(process.n_choices, bool), None
-    if process.size > _UNGUIDED:
+    process, n = problem.process, problem.process.n_states
+    if job.frugal and n > FRUGAL_LP_STATES and n * process.size > FRUGAL_LP_ENTRIES * process.n_choices:
+        raise UnsuitableBackend(f"too costly for {n:,} states")
+    is_guided = process.size > UNGUIDED_LP_ENTRIES
+    rows, basis = np.full(process.n_choices, not is_guided), None
+    if is_guided:
         basis = fast.settled(problem, job).policy
-        rows[:] = False
         rows[basis] = True
-    values, d = zeros(problem), process.reward.floats
-    for _ in range(_ROUNDS):
-        scale = magnitude(best_values(process, np.where(rows, d, -np.inf))) or 1.0
-        optimum = solve_program(problem, d / scale, np.ones(len(values)), job, rows, basis)
+    values, excess, first_choices = zeros(problem), process.reward.floats, process.choice_start[:-1]
+    for _ in range(LP_ROUNDS):
+        scale = magnitude(np.maximum.reduceat(np.where(rows, excess, -np.inf), first_choices)) or 1.0
+        optimum = solve_program(problem, excess / scale, np.ones(n), job, rows, basis)
         values, basis = values + scale * optimum.values, optimum.policy
-        d = action_values(problem, values) - values[process.state_of]
-        yield Step(values, magnitude(best_values(process, d)), basis)
-        rows |= d > 0
+        excess = violations(problem, values)
+        yield Step(values, magnitude(np.maximum.reduceat(excess, first_choices)), basis, guided=is_guided)
+        rows |= excess > 0

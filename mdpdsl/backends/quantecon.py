@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpdsl.backends.job import Job
 from mdpdsl.core.diagnostics import UnsuitableBackend, import_extra
-from mdpdsl.numerics.linear import stochastic_matrix
+from mdpdsl.numerics.linear.floats import stochastic_matrix
 from mdpdsl.numerics.problem import Problem, Step
 
 

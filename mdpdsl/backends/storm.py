@@ -1,7 +1,7 @@
 """The Storm model checker, by its value iteration on the expected reward until a last, absorbing state."""
 
 from collections.abc import Iterator
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -9,11 +9,10 @@ from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import UnsuitableBackend, import_extra
 from mdpdsl.numerics.bellman import action_values, backup, distance
-from mdpdsl.numerics.envelope import ceiling
-from mdpdsl.numerics.linear import stochastic_matrix
+from mdpdsl.numerics.bounds import ceiling
+from mdpdsl.numerics.linear.floats import stochastic_matrix
 from mdpdsl.numerics.problem import GaveUp, Problem, Step, zeros
-
-_ENTRIES_A_SECOND = 10**8
+from mdpdsl.numerics.tuning import STORM_ENTRIES_A_SECOND
 
 
 def steps(problem: Problem, job: Job) -> Iterator[Step]:
@@ -31,9 +30,9 @@ def steps(problem: Problem, job: Job) -> Iterator[Step]:
     solver = environment.solver().min_max()
     solver.method, solver.relative_termination_criterion = stormpy.environments.MinMaxMethod.VALUE_ITERATION, False
     # Storm cannot be stopped from outside, so its share of the budget is given to it in sweeps.
-    solver.maximal_number_of_iterations = int(min(job.budget, 1e4) * _ENTRIES_A_SECOND / (process.size + 100)) + 1
+    solver.maximal_number_of_iterations = int(min(job.budget, 1e4) * STORM_ENTRIES_A_SECOND / (process.size + 100)) + 1
     for tighter in 10, 10**4, 10**7:
-        solver.precision = stormpy.Rational(max(job.tolerance, 1e-12) / problem.foresight / tighter)
+        solver.precision = stormpy.Rational(max(job.tolerance, 1e-12) / problem.effective_horizon / tighter)
         try:
             result = stormpy.model_checking(model, query, environment=environment)
             values = base + sign * np.array(result.get_finite_value_vector())[:-1]
@@ -43,7 +42,7 @@ def steps(problem: Problem, job: Job) -> Iterator[Step]:
     raise GaveUp("that is all that can be proven of Storm's answer")
 
 
-def _model(stormpy: Any, problem: Problem, amounts: Floats) -> Any:
+def _model(stormpy: ModuleType, problem: Problem, amounts: Floats) -> object:
     process, over = problem.process, problem.process.n_states
     entries = stochastic_matrix(process, problem.gamma).tocoo()
     builder = stormpy.datastructures.SparseMatrixBuilder[float](*entries.shape, entries.nnz, True, True, over + 1)

@@ -224,7 +224,7 @@ class Assembly:
         if not process.timing or criterion.horizon is not None or self.program.field:
             return
         if (criterion.average or criterion.discount < 1) and (instant := process.timing.duration.signs == 0).any():
-            from mdpdsl.numerics.components import end_components
+            from mdpdsl.numerics.graphs.components import end_components
 
             if len(cycles := end_components(process, instant)):
                 choices = cycles.inner_choices(0)

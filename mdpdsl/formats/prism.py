@@ -17,9 +17,9 @@ from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import END, Process
 from mdpdsl.formats.exporting import ROUNDED, cannot_hold, expected_outcomes, numeral, numerals, start_weights
 from mdpdsl.numerics.bellman import backup
-from mdpdsl.numerics.components import Components, end_components
+from mdpdsl.numerics.graphs.components import Components, end_components
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.search import search_backward
 
 _UNTIL_DONE = 'F "done"'
 _MOST_SWEEPS = 2000

@@ -1,1 +1,1 @@
-"""Backups, graph algorithms, linear systems and the certifier, on processes with no names."""
+"""The Bellman backup, and the graphs and linear systems that every method is made of."""

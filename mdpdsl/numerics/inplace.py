@@ -1,13 +1,15 @@
 """The backup of one state at a time, for the methods that update values in place."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mdpdsl.core.arrays import Array, Ints
-from mdpdsl.numerics.jit import ALWAYS, inlined, kernel
+from mdpdsl.core.numbers import Number
+from mdpdsl.numerics.jit import inlined
 from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.threads import in_halves
+
+Position: TypeAlias = int | np.integer  # unsigned where possible, which spares numba a test on every access
 
 _FLOATS = np.zeros(0)
 
@@ -20,7 +22,7 @@ class Rows(NamedTuple):
     successor: Ints
     probability: Array
     reward: Array
-    discount: Any
+    discount: Number
 
     @classmethod
     def of(cls, problem: Problem, like: Array = _FLOATS) -> "Rows":
@@ -36,7 +38,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def q_of(rows: Rows, choice: Any, values: Array) -> Any:
+def q_of(rows: Rows, choice: Position, values: Array) -> Number:
     future = 0 * rows.discount
     for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
         future += rows.probability[k] * values[rows.successor[k]]
@@ -44,7 +46,7 @@ def q_of(rows: Rows, choice: Any, values: Array) -> Any:
 
 
 @inlined
-def back_up_state(rows: Rows, state: Any, values: Array) -> tuple[Any, Any]:
+def back_up_state(rows: Rows, state: Position, values: Array) -> tuple[Number, Position]:
     """The best Q in one state, and the first choice that has it."""
     best_choice = rows.choice_start[state]
     best = q_of(rows, best_choice, values)
@@ -53,26 +55,3 @@ def back_up_state(rows: Rows, state: Any, values: Array) -> tuple[Any, Any]:
         if q > best:
             best, best_choice = q, choice
     return best, best_choice
-
-
-def sweep_in_place(work: int, rows: Rows, values: Array) -> tuple[Any, Ints]:
-    """Back up each state in order. Returns the largest change, and the choices."""
-    policy = np.empty(len(values), np.int64)
-    return _sweep(work, rows, values, values, policy, 0, len(values)), policy
-
-
-def sweep_at_once(rows: Rows, values: Array) -> tuple[Array, Ints]:
-    """`bellman.greedy` for large models: in one pass, on two threads, and without keeping Q."""
-    new, policy = np.empty_like(values), np.empty(len(values), np.int64)
-    in_halves(lambda first, last: _sweep(ALWAYS, rows, values, new, policy, first, last), len(new), rows.size)
-    return new, policy
-
-
-@kernel
-def _sweep(rows: Rows, old: Array, new: Array, policy: Ints, first: int, last: int) -> Any:
-    change = 0 * rows.discount
-    for state in range(np.uint32(first), np.uint32(last)):
-        best, policy[state] = back_up_state(rows, state, old)
-        change = max(change, abs(best - old[state]))
-        new[state] = best
-    return change

@@ -2,8 +2,8 @@
 
 Let u = 2**-53, V = max |v|, and d = r + discount * P v - v(s) for a row of k outcomes. A column's floats are within
 8u of the truth, relatively, and a sum in any order loses at most k u of its terms. With |r| <= |d| + 2V, the
-computed d is within u ((k + 27) V + 10 |d|) of the true one. `noise` is the first term, and `RELATIVE` covers the
-second; both leave room for the few roundings that follow, and for printing v.
+computed d is within u ((k + 27) V + 10 |d|) of the true one. `rounding_error` is the first term, and `RELATIVE`
+covers the second; both leave room for the few roundings that follow, and for printing v.
 """
 
 import numpy as np
@@ -21,13 +21,13 @@ def magnitude(values: Floats) -> float:
     return float(np.maximum(values.max(initial=0), -values.min(initial=0)))
 
 
-def noise(process: Process, values: Floats) -> float:
+def rounding_error(process: Process, values: Floats) -> float:
     """The rounding error of any row's d, apart from a part `RELATIVE` of d itself."""
     size = magnitude(values)
     return (process.longest_row + 34) * UNIT * size + TINY * (1 + size) if size < _LARGEST else np.inf
 
 
-def doubt(process: Process, values: Floats, with_reward: bool = True) -> Floats | None:
+def input_error(process: Process, values: Floats, with_reward: bool = True) -> Floats | None:
     """What irrational or derived entries add to the error of each row; None if there are none."""
     reward, probability = process.reward.radius if with_reward else None, process.probability.radius
     if probability is None:

@@ -4,14 +4,17 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
 
-_WORTH_A_THREAD = 1_000_000  # entries: a pass of a millisecond or two
+from mdpdsl.numerics.tuning import BLAS_STATES, THREAD_ENTRIES
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 
 def in_halves(work: Callable[[int, int], object], count: int, size: int) -> None:
     """Run `work(first, last)` over 0 .. count - 1. It must release the GIL to gain, and its halves be independent."""
-    if size < _WORTH_A_THREAD or (os.cpu_count() or 1) < 2:
+    if size < THREAD_ENTRIES or (os.cpu_count() or 1) < 2:
         work(0, count)
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -22,13 +25,13 @@ def in_halves(work: Callable[[int, int], object], count: int, size: int) -> None
         other.result()
 
 
-def one_blas_thread(n_states: int) -> AbstractContextManager[Any]:
+def one_blas_thread(n_states: int) -> AbstractContextManager[object]:
     """Our dense matrices are small, and on a busy machine BLAS threads spend far longer waiting than working."""
-    return nullcontext() if n_states < 100 else _thread_pools().limit(limits=1, user_api="blas")
+    return nullcontext() if n_states < BLAS_STATES else _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache
-def _thread_pools() -> Any:
+def _thread_pools() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

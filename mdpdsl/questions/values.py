@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from mdpdsl.backends.registry import find_backend
 from mdpdsl.core.diagnostics import UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
@@ -35,7 +36,7 @@ def solve(
     `state`, `stage` and `q` choose what it prints. With `symbolic` names, the values are formulas in them.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
-    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
+    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if symbolic:
         return _formulas(model, symbolic, None, state, stage, q).presented(decimals=decimals, title=title)
@@ -63,7 +64,7 @@ def evaluate(
     The policy is a name from the spec, `uniform`, `optimal`, an action, `"STATE: ACTION, ..."`, an answer file or a
     `Solution`; or a mapping, a function or a sequence that gives each state an action or `{action: probability}`.
     """
-    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget)
+    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
     if not symbolic:
         return _delivered(
@@ -95,8 +96,8 @@ def _delivered(solution: Solution, state: Any, stage: int | None, q: bool) -> So
 
 def solved(model: Model, policy: Policy | None, settings: Settings) -> Solution:
     """The optimum or the policy's values, for a question that needs all of them: Ctrl-C leaves nothing to show."""
-    if settings.backend == "rtdp":
-        raise UnsuitableBackend("rtdp proves only some of the states, and this needs them all")
+    if settings.backend != "auto" and not find_backend(settings.backend).covers_all_states:
+        raise UnsuitableBackend(f"{settings.backend} proves only some of the states, and this needs them all")
     solution = optimise(model, settings) if policy is None else policy_value(model, policy, settings)
     if solution.interrupted:
         raise KeyboardInterrupt

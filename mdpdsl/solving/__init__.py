@@ -1,1 +1,1 @@
-"""The criteria: reduce a model to problems with one fixed point, run a backend, and lift its proven answer."""
+"""The driver: it chooses a backend, hands the model to its criterion, and gives the answer its names and sign back."""

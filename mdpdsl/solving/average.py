@@ -1,31 +1,31 @@
-"""Long-run average reward: find each end component's gain, then the best way to reach one and stay."""
+"""Long-run average reward: the gain, the bias of a policy that earns it, and the choices that conserve both."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
+from mdpdsl.algorithms.multichain_policy_iteration import without_rewards
+from mdpdsl.backends.exact import goes_by_the_book
+from mdpdsl.backends.fast.spreading import spreading_policy_iteration
 from mdpdsl.backends.job import Job
-from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.backends.registry import FAST
+from mdpdsl.core.arrays import Bools
 from mdpdsl.core.columns import Column, Exact, Floating
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import Process
-from mdpdsl.numerics.best import best_choices
-from mdpdsl.numerics.certify import certify
-from mdpdsl.numerics.components import Components, end_components
-from mdpdsl.numerics.improvement import policy_iteration
-from mdpdsl.numerics.longrun import LongRun, cut_at
+from mdpdsl.numerics.chains.long_run import LongRun, cut_at
+from mdpdsl.numerics.graphs.components import end_components
+from mdpdsl.numerics.linear import LinearSolver
 from mdpdsl.numerics.problem import GaveUp, Problem
-from mdpdsl.numerics.rounding import RELATIVE, magnitude, noise, rounded_up
-from mdpdsl.solving.answer import Answer, Effort
-from mdpdsl.solving.bias import best_bias, likely_best_bias, without_rewards
-from mdpdsl.solving.collapse import Collapse
-from mdpdsl.solving.gain import narrowing_gains
+from mdpdsl.numerics.q_values import best_choices
+from mdpdsl.numerics.rounding import rounded_up, rounding_error
+from mdpdsl.numerics.tuning import BIAS_CLOSENESS, BIAS_ROUNDS
+from mdpdsl.proof.weights import certify
+from mdpdsl.reductions.answer import Answer, Effort
+from mdpdsl.reductions.average import best_gain
+from mdpdsl.reductions.average.bias import best_bias, likely_best_bias
 from mdpdsl.solving.runner import Runner
-
-_CLOSENESS = 1e-11  # relatively; floats this near are taken for a tie
-_MOST_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -34,35 +34,44 @@ class Bias:
     bound: float
 
 
-def solve_average(process: Process, runner: Runner) -> tuple[Answer, Callable[[], Bias]]:
-    """The gain, and a way to get its policy's bias."""
-    is_exact, components = runner.backend == "exact", end_components(process)
-    answer = _gain_in_floats(components, replace(runner, backend="fast") if is_exact else runner)
-    if is_exact and not answer.effort.interrupted:
-        try:
-            best = best_bias(process, answer.policy, runner.job.keep_to_budget)
-            exact = Answer(Exact(best.gain), best.policy, 0.0, True, Effort(answer.effort.steps), best.conserving)
-            return exact, lambda: Bias(Exact(best.bias), 0.0)
-        except GaveUp as reason:
-            answer = replace(answer, effort=replace(answer.effort, stopped=str(reason)))
-    elif answer.bound <= runner.aim and not components.inner.all() and not answer.effort.interrupted:
-        answer = _with_better_bias(process, answer, runner)
-    return answer, lambda: _bias_in_floats(process.select(answer.policy))
+def solve_average(process: Process, runner: Runner) -> tuple[Answer, Bias | None]:
+    """The gain, and the bias too if it is exact."""
+    if not runner.backend.is_exact:
+        components = end_components(process)
+        answer = best_gain(components, runner)
+        has_transients = answer.bound <= runner.aim and not components.inner.all() and not answer.effort.interrupted
+        return _with_better_bias(process, answer, runner) if has_transients else answer, None
+    solve: LinearSolver | None = None
+    if goes_by_the_book(Problem(process, ONE), runner.job):
+        from mdpdsl.numerics.linear.matrices import solve_in_sympy
+
+        guide, solve = None, solve_in_sympy
+    else:
+        guide = best_gain(end_components(process), replace(runner, backend=FAST))
+        if guide.effort.interrupted:
+            return guide, None
+    try:
+        best = best_bias(process, guide.policy if guide else process.first_choices, runner.keep_to_budget, solve)
+    except GaveUp as reason:
+        answer = guide or best_gain(end_components(process), Runner(FAST, Job(runner.job.tolerance)))
+        return replace(answer, effort=replace(answer.effort, stopped=str(reason))), None
+    effort = Effort(guide.effort.steps, guided=True) if guide else Effort()
+    return Answer(Exact(best.gain), best.policy, 0.0, True, effort, best.conserving), Bias(Exact(best.bias), 0.0)
 
 
 def conserving_choices(process: Process, answer: Answer, bias: Bias, is_optimal: bool) -> Bools:
     """The choices that satisfy both optimality equations for the best bias, or for a given policy's.
 
     In floats, it is all that cannot be ruled out. The second equation only counts among exact ties on the first, and
-    the best bias jumps at ties. So it rules nothing out, unless the policy has one fate and so one gain.
+    the best bias jumps at ties. So it rules nothing out, unless the policy has one recurrent class, and so one gain.
     """
     best = best_choices(without_rewards(process), answer.value, answer.margin)
     if answer.is_exact:
         return best_choices(Problem(process, ONE), bias.column, None, best)
     best[answer.policy] = True
-    run = LongRun(process.select(answer.policy), exact=False)
-    # Ending is a fate of its own, and may tie with the policy's.
-    if not run.has_one_fate or answer.bound == np.inf or (len(run.classes) and process.ends[best].any()):
+    run = LongRun(process.select(answer.policy))
+    # Ending is a recurrent class of its own, and may tie with the policy's.
+    if not run.is_unichain or answer.bound == np.inf or (len(run.classes) and process.ends[best].any()):
         return best
     if not is_optimal:
         return best_choices(Problem(process, ONE), bias.column, bias.bound, best)
@@ -75,60 +84,29 @@ def conserving_choices(process: Process, answer: Answer, bias: Bias, is_optimal:
 def _best_until(process: Process, is_anchor: Bools, answer: Answer) -> Bools:
     """If all good policies keep returning to the anchor, the bias is a total reward, and is certified like one."""
     gain = answer.value.floats
-    level = Floating(np.full(process.n_choices, -gain[0]), np.full(process.n_choices, answer.bound + np.ptp(gain)))
-    episodes = Problem(replace(cut_at(process, is_anchor), reward=process.reward + level), ONE)
-    for totals in islice(policy_iteration(episodes), _MOST_ROUNDS):
-        if not totals.residual > noise(process, totals.values):
+    charge = Floating(np.full(process.n_choices, -gain[0]), np.full(process.n_choices, answer.bound + np.ptp(gain)))
+    episodes = Problem(replace(cut_at(process, is_anchor), reward=process.reward + charge), ONE)
+    for totals in islice(spreading_policy_iteration(episodes), BIAS_ROUNDS):
+        if not totals.residual > rounding_error(process, totals.values):
             break
     bound = certify(episodes, totals.values, totals.policy, lambda proof: False).bound
     return best_choices(episodes, Floating(totals.values), bound)
 
 
-def _gain_in_floats(components: Components, runner: Runner) -> Answer:
-    process = components.process
-    if not len(components):
-        return Answer(Floating(np.zeros(process.n_states)), process.first_choices, 0.0, False, Effort())
-    for gains in narrowing_gains(components, runner):
-        if gains.width <= runner.aim / 2:
-            break
-    if gains.effort.interrupted:
-        runner = Runner(runner.backend, replace(runner.job, budget=0))
-    middle: Floats = np.nan_to_num((gains.low + gains.high) / 2, posinf=0, neginf=0)
-    if len(components) == 1 and not process.ends.any():  # every policy gets there, so it only has to stay
-        policy = np.where(components.of_state == 0, gains.policy, process.first_choices)
-        answer = Answer(Floating(np.full(process.n_states, middle[0])), policy, 0.0, False, Effort())
-    else:
-        answer = _best_component(components, middle, gains.policy, runner.to_within(runner.aim))
-    bound = rounded_up(answer.bound + gains.width / 2 + RELATIVE * magnitude(middle))
-    return replace(answer, bound=bound, effort=gains.effort + answer.effort, playable=None)
-
-
-def _best_component(components: Components, gain: Floats, staying: Ints, runner: Runner) -> Answer:
-    """Where to settle is a question of total reward, if staying in a component pays its gain once."""
-    process = components.process
-    collapse = Collapse(without_rewards(process), components, Floating(gain))
-    collapsed = runner.solve(collapse.problem)
-    answer = collapse.lift(collapsed, staying)
-    # Where leaving only ties with staying, go by which is written first.
-    exits_first = answer.policy[~components.inner[answer.policy] & (answer.policy < staying)]
-    leaves = np.isin(collapse.node, collapse.node[process.state_of[exits_first]])
-    return replace(answer, policy=np.where(collapse.may_stay(collapsed) & ~leaves, staying, answer.policy))
-
-
 def _with_better_bias(process: Process, answer: Answer, runner: Runner) -> Answer:
     """The gain is blind to what is earned on the way. Take the policy that floats find best, if it keeps the gain."""
-    policy = likely_best_bias(process, answer.policy, _CLOSENESS, max(4, min(_MOST_ROUNDS, 10**6 // process.size)))
+    policy = likely_best_bias(process, answer.policy, BIAS_CLOSENESS, max(4, min(BIAS_ROUNDS, 10**6 // process.size)))
     if np.array_equal(policy, answer.policy):
         return answer
-    earned = _gain_in_floats(end_components(process.select(policy)), Runner("fast", Job(runner.aim / 4)))
+    earned = best_gain(end_components(process.select(policy)), Runner(FAST, Job(runner.aim / 4)))
     if earned.effort.interrupted:
         return replace(answer, effort=answer.effort + earned.effort)
     bound = max(answer.bound, rounded_up((answer.value.floats - earned.value.floats).max(initial=0) + earned.bound))
     return replace(answer, policy=policy, bound=bound) if bound <= runner.aim else answer
 
 
-def _bias_in_floats(chain: Process) -> Bias:
-    run = LongRun(chain, exact=False)
+def bias_in_floats(chain: Process) -> Bias:
+    run = LongRun(chain)
     gain = run.limit(chain.reward.floats)
     bias = run.deviation(chain.reward.floats - gain)
     return Bias(Floating(np.nan_to_num(bias, posinf=0, neginf=0)), run.bias_bound(gain, bias))

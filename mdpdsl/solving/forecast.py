@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from mdpdsl.backends.job import Job
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem, Step
-from mdpdsl.numerics.search import search_backward
-
-_PATIENCE = 1000  # steps
+from mdpdsl.numerics.tuning import FORECAST_STEPS
 
 
 class Forecast:
@@ -28,15 +27,15 @@ class Forecast:
         if goal < step.residual and self._residual < math.inf and self._has_crossed(count, step):
             rate = math.log(self._residual / step.residual) / (spent - self._time)
             self._job.expect(math.log(step.residual / goal) / rate if rate > 0 else math.inf)
-        elif count > _PATIENCE / 5 and spent > self._job.budget / 8 and 0.9 < step.residual / self._residual <= 1:
+        elif count > FORECAST_STEPS / 5 and spent > self._job.budget / 8 and 0.9 < step.residual / self._residual <= 1:
             self._job.expect((self._depth - count) * spent / count)  # it looks like a corridor, walked a state a step
         self._time, self._residual, self._backed_up = spent, max(step.residual, 1e-300), step.backed_up
 
     def _has_crossed(self, count: int, step: Step) -> bool:
-        """Until news has had time to cross the model, a flat residual says nothing."""
+        """A flat residual says nothing until a change in value has had time to travel across the model."""
         if step.backed_up is not None and step.backed_up == self._backed_up:
             return True
-        return count > self._problem.process.n_states or (count > _PATIENCE and count > 20 * self._depth)
+        return count > self._problem.process.n_states or (count > FORECAST_STEPS and count > 20 * self._depth)
 
     @cached_property
     def _depth(self) -> int:

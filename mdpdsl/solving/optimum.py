@@ -6,25 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
+from mdpdsl.backends.registry import EXACT, FAST, Backend, find_backend
 from mdpdsl.core.diagnostics import Diagnostic, UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.numerics.threads import one_blas_thread
-from mdpdsl.solving.cost import AFFORDABLE, CHEAP
-from mdpdsl.solving.criteria import Task
+from mdpdsl.numerics.tuning import AFFORDABLE_COST, CHEAP_COST
 from mdpdsl.solving.runner import Runner
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.task import Task
 
 
 def optimise(model: Model, settings: Settings) -> Solution:
     """V*, and a policy that attains it."""
-    return _solve(Task(model), settings)
+    return _solve(Task(model, None, settings.initial), settings)
 
 
 def policy_value(model: Model, policy: Policy, settings: Settings) -> Solution:
     """What a policy earns. Only its own actions count, so it may have a total where the model has none."""
-    return _solve(Task(model, policy), settings)
+    return _solve(Task(model, policy, settings.initial), settings)
 
 
 def _solve(task: Task, settings: Settings) -> Solution:
@@ -36,15 +37,15 @@ def _solve(task: Task, settings: Settings) -> Solution:
 
 
 def _as_named(task: Task, settings: Settings) -> Solution:
-    model, backend = task.model, settings.backend
-    if backend == "rtdp" and (model.horizon is not None or model.criterion.average):
-        raise UnsuitableBackend("rtdp solves discounted and total reward only")
-    if backend == "exact" and (why := task.approximation):
+    model, backend = task.model, find_backend(settings.backend)
+    if not backend.covers_all_states and (model.horizon is not None or model.criterion.average):
+        raise UnsuitableBackend(f"{backend.name} solves discounted and total reward only")
+    if backend.is_exact and (why := task.approximation):
         advice = "use a floating-point backend, or round(x, digits) to make the number exact"
         raise UnsuitableBackend(
             Diagnostic(f"exact cannot solve an approximate model: {why.message}", why.span, why.case, advice)
         )
-    if backend == "exact" and settings.frugal and task.exact_cost > AFFORDABLE:
+    if backend.is_exact and settings.frugal and task.exact_cost > AFFORDABLE_COST:
         raise UnsuitableBackend(f"too costly for {len(model.states):,} states")
     solution = task.solve(Runner(backend, settings.job(task.size)))
     if solution.shortfall and not solution.interrupted:
@@ -56,12 +57,12 @@ def _automatically(task: Task, settings: Settings) -> Solution:
     """Exactly if that is cheap. Otherwise in floats, then in higher precision, and exactly as a last resort."""
 
     def exactly() -> Solution:
-        return task.solve(Runner("exact", settings.job(task.size)))
+        return task.solve(Runner(EXACT, replace(settings.job(task.size), independent=False)))
 
     def in_floats() -> Solution:
-        return task.solve(Runner("fast", replace(settings.job(task.size), budget=math.inf), goes_beyond_floats=True))
+        return task.solve(Runner(FAST, replace(settings.job(task.size), budget=math.inf), goes_beyond_floats=True))
 
-    attempt, fallback = (exactly, in_floats) if task.exact_cost <= CHEAP else (in_floats, exactly)
+    attempt, fallback = (exactly, in_floats) if task.exact_cost <= CHEAP_COST else (in_floats, exactly)
     first = attempt()
     if first.ok or first.interrupted:
         return first
@@ -72,9 +73,9 @@ def _automatically(task: Task, settings: Settings) -> Solution:
     return second if is_better else replace(first, interrupted=second.interrupted)
 
 
-def _advice(task: Task, backend: str) -> str:
-    if backend == "exact":
+def _advice(task: Task, backend: Backend) -> str:
+    if backend.is_exact:
         return "--backend auto gives a proven floating-point answer"
     if not task.approximation:
-        return f"--backend {'exact' if task.exact_cost <= CHEAP else 'auto'} will get there"
+        return f"--backend {'exact' if task.exact_cost <= CHEAP_COST else 'auto'} will get there"
     return "--backend auto gets as close as floats allow"

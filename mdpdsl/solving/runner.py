@@ -1,66 +1,79 @@
 """Runs a backend on a problem with one fixed point, and stops it once the certifier is satisfied, or it cannot be."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mdpdsl.backends.job import Job
-from mdpdsl.backends.registry import find_backend
-from mdpdsl.core.arrays import Floats
-from mdpdsl.core.columns import TINY, Floating
-from mdpdsl.core.model import Criterion
+from mdpdsl.backends.registry import EXACT, FAST, Backend
+from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.core.columns import Floating, exact_column
+from mdpdsl.core.process import Process
 from mdpdsl.core.progress import announce
-from mdpdsl.numerics.certify import certify, certify_exactly
+from mdpdsl.numerics.linear.floats import solve_chain
 from mdpdsl.numerics.problem import GaveUp, Problem, Step, zeros
-from mdpdsl.numerics.refinement import Refinement, recentred, refinements
-from mdpdsl.numerics.rounding import UNIT, magnitude, noise, rounded_up
-from mdpdsl.solving.answer import Answer, Effort
-from mdpdsl.solving.cost import CHEAP, exact_cost
+from mdpdsl.numerics.q_values import best_choices
+from mdpdsl.numerics.rounding import rounded_up, rounding_error
+from mdpdsl.numerics.tuning import DENSE_STATES, LEAST_HELPER_SECONDS
+from mdpdsl.proof.certificate import certify_exactly
+from mdpdsl.proof.weights import certify
+from mdpdsl.reductions.answer import BEYOND_FLOATS, INTERRUPTED, Answer, Effort
+from mdpdsl.reductions.ties import first_written
 from mdpdsl.solving.forecast import Forecast
-from mdpdsl.solving.pieces import in_two_pieces
-from mdpdsl.solving.ties import by_written_order
-
-BEYOND_FLOATS = "float64 cannot prove more on this model"
-_INTERRUPTED = Effort(stopped="it was interrupted", interrupted=True)
+from mdpdsl.solving.precision import beyond_floats
 
 
 @dataclass(frozen=True)
 class Runner:
-    backend: str
+    """The `Solver` that reductions are handed."""
+
+    backend: Backend
     job: Job
     goes_beyond_floats: bool = False
-    is_approximate: Callable[[], bool] = lambda: False  # of the model; for float arrays it is costly to find out
+    approximation: Callable[[], object] = lambda: None  # of the model; for float arrays it is costly to find out
 
     @property
     def aim(self) -> float:
         """Half the tolerance, since a policy may lose twice the bound."""
         return self.job.tolerance / 2
 
+    def to_within(self, tolerance: float, in_floats: bool = False) -> "Runner":
+        job = replace(self.job, tolerance=tolerance)
+        return replace(self, job=job, goes_beyond_floats=self.goes_beyond_floats and not in_floats)
+
+    def helper(self, exact: bool = False) -> "Runner":
+        return Runner(EXACT if exact else FAST, Job(tolerance=0, budget=max(self.job.budget, LEAST_HELPER_SECONDS)))
+
+    def keep_to_budget(self) -> None:
+        self.job.keep_to_budget()
+
+    def is_approximate(self) -> bool:
+        return self.approximation() is not None
+
     def may_refine(self) -> bool:
         return self.goes_beyond_floats and not self.is_approximate()
 
-    def to_within(self, tolerance: float) -> "Runner":
-        return replace(self, job=replace(self.job, tolerance=tolerance))
-
     def solve(self, problem: Problem) -> Answer:
+        if not problem.process.n_states:  # every value was infinite
+            return Answer(exact_column([]), problem.process.first_choices, 0.0, self.backend.is_exact, Effort())
         answer = self._run(problem)
         if answer.bound > self.aim and not answer.effort.interrupted and self.goes_beyond_floats:
-            answer = self._beyond_floats(problem, answer)
-        if answer.is_exact or (answer.bound <= self.aim and self.backend != "exact"):
+            answer = beyond_floats(problem, answer, self)
+        if answer.is_exact or (answer.bound <= self.aim and not self.backend.is_exact):
             answer = replace(answer, effort=replace(answer.effort, stopped=None))
-        return by_written_order(problem, answer)
+        return _with_first_ties(problem, answer)
 
     def _run(self, problem: Problem) -> Answer:
         """The last step, proven. The effort says why there was no next one, should this one fall short."""
         count, last = 0, Step(zeros(problem), math.inf)
         answer, proven, effort = None, None, Effort(stopped=BEYOND_FLOATS)
-        trigger = self.aim / problem.foresight  # the residual at which a proof may succeed
+        trigger = self.aim / problem.effective_horizon  # the residual at which a proof may succeed
         forecast = Forecast(problem, self.job)
         try:
-            for count, last in enumerate(find_backend(self.backend)(problem, self.job), 1):
-                rounding = noise(problem.process, last.values)
+            for count, last in enumerate(self.backend.steps(problem, self.job), 1):
+                rounding = rounding_error(problem.process, last.values)
                 has_settled = last.residual != math.inf and not last.residual > rounding
                 if last.residual <= trigger or has_settled:
                     answer, proven = self._proof(problem, last), last
@@ -70,16 +83,16 @@ class Runner:
                     miss = max(1e-3, min(0.5, self.aim / answer.bound))
                     trigger = last.residual * miss if problem.discount == 1 else trigger / 2
                 residual = f", residual {last.residual:.1e}" if last.residual < math.inf else ""
-                announce(f"{self.backend}: step {count:,}{residual}")
+                announce(f"{self.backend.name}: step {count:,}{residual}")
                 self.job.keep_to_budget()
                 forecast.check(count, last, max(trigger, rounding))
         except GaveUp as reason:
             effort = Effort(stopped=str(reason))
         except KeyboardInterrupt:
-            effort = _INTERRUPTED
+            effort = INTERRUPTED
         if answer is None or proven is not last:
             answer = self._proof(problem, last, hurry=effort.interrupted)
-        return replace(answer, effort=replace(effort, steps=count, backed_up=last.backed_up))
+        return replace(answer, effort=replace(effort, steps=count, backed_up=last.backed_up, guided=last.guided))
 
     def _proof(self, problem: Problem, step: Step, hurry: bool = False) -> Answer:
         if step.exact is not None and (proof := certify_exactly(problem, step.exact)):
@@ -102,33 +115,18 @@ class Runner:
         middle = Floating(np.nan_to_num((upper + lower) / 2, posinf=0, neginf=0), np.where(known, 0, radius))
         return Answer(middle, proof.policy, bound, False, Effort(), proof.playable, known)
 
-    def _beyond_floats(self, problem: Problem, answer: Answer) -> Answer:
-        """Values in higher precision are reported as floats, so there is no use in it if those are too coarse."""
-        if answer.bound < math.inf and 4 * UNIT * (magnitude(answer.value.floats) - answer.bound) >= self.aim:
-            return answer
-        try:
-            for refined in self._refinements(problem, answer):
-                announce(f"refining in higher precision, bound {refined.bound:.1e}")
-                rounding = 4 * UNIT * magnitude(refined.value.floats)
-                if (bound := rounded_up(refined.bound + rounding)) < answer.bound:
-                    answer = Answer(Floating(refined.value.floats), refined.policy, bound, False, answer.effort)
-                if bound <= self.aim or refined.bound < rounding / 16:
-                    return answer
-            joined = None if self.is_approximate() else in_two_pieces(problem, self.to_within(self.aim)._piece)
-        except KeyboardInterrupt:
-            return replace(answer, effort=_INTERRUPTED)
-        return answer if joined is None else replace(joined, effort=answer.effort)
 
-    def _piece(self, problem: Problem) -> Answer | None:
-        """In floats, or in fractions if that is cheap."""
-        is_cheap = exact_cost(problem.process, problem.process.n_states, Criterion(problem.discount)) <= CHEAP
-        answer = (Runner("exact", Job()) if is_cheap else self).solve(problem)
-        if answer.effort.interrupted:
-            raise KeyboardInterrupt
-        bound = rounded_up(answer.bound + 4 * UNIT * magnitude(answer.value.floats) + TINY)
-        return replace(answer, bound=bound) if bound <= self.aim else None
+def _with_first_ties(problem: Problem, answer: Answer) -> Answer:
+    """An iterative method's remaining error breaks ties at random. On a small model it is cheap to undo that."""
+    process = problem.process
+    if answer.is_exact or answer.known is not None or answer.bound == np.inf or process.n_states > DENSE_STATES:
+        return answer
 
-    def _refinements(self, problem: Problem, answer: Answer) -> Iterator[Refinement]:
-        yield from recentred(problem, answer.value.floats, answer.policy)
-        if not self.is_approximate():
-            yield from refinements(problem, answer.value.floats, answer.policy)
+    def earns_less(policy: Ints, rows: Process) -> Bools:
+        chain = Problem(rows, problem.discount)
+        earned = solve_chain(chain, rows.reward.floats)
+        below = certify(chain, earned, None, lambda proof: proof.below < answer.bound / 100).below
+        return np.full(len(earned), not (answer.value.floats - earned).max() + below < answer.bound)
+
+    policy = first_written(process, answer.policy, best_choices(problem, answer.value, answer.bound), earns_less)
+    return answer if np.array_equal(policy, answer.policy) else replace(answer, policy=policy, playable=None)

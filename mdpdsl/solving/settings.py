@@ -1,13 +1,15 @@
 """How a user wants a model solved."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 
 from mdpdsl.backends.job import Job
 from mdpdsl.backends.registry import find_backend
+from mdpdsl.core.arrays import Floats
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.limits import MAX_STAGES
+from mdpdsl.numerics.tuning import BUDGET_ENTRIES, BUDGET_SECONDS
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Settings:
     sweeps: int | None = None
     budget: float | None = None  # seconds of work for a backend that is named
     frugal: bool = False  # a backend declines a model that is plainly too costly for it
+    independent: bool = False  # `exact` takes no hint from floats, where that is affordable
+    initial: Floats | None = field(default=None, compare=False)  # values to begin from, in the user's sign
 
     def __post_init__(self) -> None:
         if self.backend != "auto":
@@ -29,6 +33,6 @@ class Settings:
             raise SpecError(f"the budget must be a positive number of seconds, not {self.budget!r}")
 
     def job(self, size: int) -> Job:
-        """The default budget is ten seconds on a small model, and grows with the root of its entries."""
-        budget = self.budget or 10 * math.sqrt(max(1, size / 20_000))
-        return Job(float(self.tolerance), self.sweeps, float(budget), self.frugal)
+        """For a model with this many entries."""
+        budget = self.budget or BUDGET_SECONDS * math.sqrt(max(1, size / BUDGET_ENTRIES))
+        return Job(float(self.tolerance), self.sweeps, float(budget), self.frugal, self.independent)

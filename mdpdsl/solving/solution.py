@@ -39,6 +39,7 @@ class Solution(Result):
     seconds: float = 0.0
     steps: int = 0
     states_backed_up: int | None = None  # by a backend that does not visit them all
+    guided: bool = False  # whether another method told the backend where to begin
     stage: int = 0  # the one shown, and the default of each method
     shown_state: int | None = None  # show this state alone
     shows_q: bool = False

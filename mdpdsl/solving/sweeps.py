@@ -2,14 +2,14 @@
 
 from itertools import islice
 
-from mdpdsl.backends.vi import value_iteration
+from mdpdsl.algorithms.value_iteration import value_iteration
 from mdpdsl.core.arrays import Array
 from mdpdsl.core.columns import column_of
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
-from mdpdsl.numerics.certify import certify_stage
 from mdpdsl.numerics.problem import zeros
-from mdpdsl.solving.criteria import Task
+from mdpdsl.proof.certificate import certify_stage
+from mdpdsl.solving.task import Task
 from mdpdsl.solving.valuation import Valuation, look_ahead
 
 

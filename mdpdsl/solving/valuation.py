@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.policy import Rule
-from mdpdsl.numerics.best import best_choices, q_column
 from mdpdsl.numerics.problem import Problem
+from mdpdsl.numerics.q_values import best_choices, q_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,11 @@ def look_ahead(
         bound is None,
         model.signed(value),
         rule,
-        lambda: model.signed(q_column(problem, following, bound)),
-        lambda: best_choices(problem, following, bound),
+        partial(_signed_q, model, following, bound),
+        partial(best_choices, problem, following, bound),
         known=known,
     )
+
+
+def _signed_q(model: Model, following: Column, bound: float | None) -> Column:
+    return model.signed(q_column(Problem(model.process, model.discount), following, bound))

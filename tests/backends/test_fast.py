@@ -10,7 +10,7 @@ import pytest
 import mdpdsl
 from benchmarks import arrays, unseen
 from mdpdsl.backends.fast.waves import waves
-from mdpdsl.numerics.krylov import Krylov
+from mdpdsl.numerics.linear.krylov import Krylov
 from mdpdsl.numerics.problem import Problem
 from tests.numerics.models import load, optimum, problem_of
 

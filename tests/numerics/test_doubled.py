@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from mdpdsl.backends.precision.doubled import Doubled, DoubledBackup
 from mdpdsl.core.numbers import rational
-from mdpdsl.numerics.doubled import Doubled, DoubledBackup
 from mdpdsl.numerics.problem import Problem
 from tests.solving import brute_force as brute
 

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from benchmarks import arrays
+from mdpdsl.algorithms.value_iteration import gauss_seidel
+from mdpdsl.backends.fast.rounds import sweep_at_once
 from mdpdsl.numerics import jit
 from mdpdsl.numerics.bellman import greedy
-from mdpdsl.numerics.components import OUTSIDE, end_components, strong_components
-from mdpdsl.numerics.inplace import Rows, sweep_at_once, sweep_in_place
-from mdpdsl.numerics.krylov import Krylov
-from mdpdsl.numerics.search import search_backward
+from mdpdsl.numerics.graphs.components import OUTSIDE, end_components, strong_components
+from mdpdsl.numerics.graphs.search import search_backward
+from mdpdsl.numerics.inplace import Rows
+from mdpdsl.numerics.linear.krylov import Krylov
 from tests.numerics.models import earnings, problem_of
 from tests.solving import brute_force as brute
 
@@ -36,7 +38,7 @@ def test_a_sweep_in_place_reads_the_new_values(either_way):
     model, values, expected = arrays.garnet(20), np.zeros(20), np.zeros(20)
     for state in range(20):
         expected[state] = (model.reward + 0.99 * (model.P @ expected))[8 * state : 8 * state + 8].max()
-    change, _ = sweep_in_place(0, Rows.of(problem_of(model)), values)
+    values, change, *_ = next(gauss_seidel(problem_of(model), values))
     assert values == pytest.approx(expected, abs=1e-14)
     assert change == values.max()
 

@@ -8,7 +8,7 @@ from flint import fmpq
 from sympy import QQ
 
 from mdpdsl.core.numbers import rational
-from mdpdsl.numerics import rational as module
+from mdpdsl.numerics.linear import lifting as module
 from mdpdsl.numerics.problem import GaveUp, Problem
 from tests.solving import brute_force as brute
 
@@ -36,7 +36,7 @@ def test_lifting_needs_no_elimination_and_agrees_with_it(seed, monkeypatch):
     table, discount = random_chain(seed)
     chain = Problem(brute.to_model(table).process, rational(discount))
     truth = list(map(rational, brute.discounted(table, [0] * len(table), discount)))
-    assert module.eliminate(chain, chain.process.reward.exact, QQ).tolist() == truth
+    assert module.eliminate(chain, chain.process.reward.exact, fmpq).tolist() == truth
     monkeypatch.delattr(module, "eliminate")
     assert module.solve_exactly(chain, chain.process.reward.exact).exact.tolist() == truth
 

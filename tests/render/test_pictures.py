@@ -10,9 +10,9 @@ import pytest
 
 import mdpdsl
 from mdpdsl import SpecError, load, loads, solve
+from mdpdsl.questions.experiments.convergence import convergence
 from mdpdsl.render.geometry.board import board_of, folded
 from mdpdsl.render.geometry.marks import Marks, short_numbers
-from mdpdsl.solving.convergence import convergence
 from tests.small_specs import CORNER, COUNTER, RACING, SEESAW
 
 pytest.importorskip("matplotlib")

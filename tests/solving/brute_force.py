@@ -110,6 +110,25 @@ def best_total(table):
     return None if risks_both or any(best[s] < 0 for _, level in results for s in level) else best
 
 
+def proper_total(table, policy):
+    """-inf where the policy may never end, which is where it gains by a reward of 1 for each step."""
+    counting = gain_and_bias([[(1, row) for _, row in state] for state in table], policy)
+    pairs = zip(counting, gain_and_bias(table, policy), strict=True)
+    return [-math.inf if steps else own for (steps, _), (_, own) in pairs]
+
+
+def best_proper(table):
+    """inf where one can go round a cycle that gains for as long as one likes, and still be sure to end."""
+    best = list(map(max, zip(*(proper_total(table, policy) for policy in policies(table)), strict=True)))
+    safe = [[(r, row) for r, row in state if all(best[t] > -math.inf for t in row)] or [(0, {})] for state in table]
+    totals = [gain_and_bias(safe, policy) for policy in policies(safe)]
+    for _ in table:
+        for s, state in enumerate(safe):
+            if any(each[s][0] > 0 for each in totals) or any(best[t] == math.inf for _, row in state for t in row):
+                best[s] = math.inf
+    return best
+
+
 def q_values(table, values, discount=1):
     return [
         [reward + sum(discount * p * values[t] for t, p in row.items()) for reward, row in state] for state in table

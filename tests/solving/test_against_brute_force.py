@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -16,6 +17,7 @@ BACKENDS = ["auto", "exact", "fast", "vi", "gs", "pi", "mpi", "prioritized", "lp
 
 
 def solutions(model, backends=BACKENDS):
+    yield optimise(model, Settings("exact", independent=True))
     for backend in backends:
         patient = backend in ("auto", "exact")
         try:
@@ -112,3 +114,16 @@ def test_horizon(seed):
             earned = [own[state][action] for state, action in enumerate(played(solution.at(stage)))]
             assert_sound(solution, truth, brute.best_actions(q), earned, stage)
         assert not solution.at(horizon).value.floats.any()
+
+
+@pytest.mark.parametrize("seed", range(2 * len(SEEDS)))
+def test_proper(seed):
+    table = brute.random_table(seed)
+    model = brute.to_model(table)
+    truth = brute.best_proper(table)
+    for solution in solutions(replace(model, criterion=replace(model.criterion, proper=True)), ["auto", "vi", "pi"]):
+        valuation = solution.at()
+        assert_within(numbers(valuation, valuation.value), truth, solution.error_bound, valuation)
+        earned = brute.proper_total(table, played(valuation))
+        attained = [math.inf if best == math.inf else own for own, best in zip(earned, truth, strict=True)]
+        assert_within(attained, truth, 2 * solution.error_bound, valuation)

@@ -13,7 +13,8 @@ import pytest
 from sympy import Rational
 
 import mdpdsl
-from mdpdsl.backends import vi
+from mdpdsl.algorithms.value_iteration import value_iteration
+from mdpdsl.backends import classic
 from mdpdsl.core.columns import exact_column
 from mdpdsl.core.numbers import rational
 from mdpdsl.numerics.problem import Step
@@ -60,7 +61,7 @@ def test_exact_names_the_line_that_makes_a_model_approximate():
 
 @pytest.mark.parametrize("claim", [{}, {"exact": exact_column([rational(3)])}])
 def test_a_backend_that_lies_gets_the_bound_it_deserves(claim, monkeypatch):
-    monkeypatch.setattr(vi, "steps", lambda problem, job: [Step(np.array([3.0]), 0.0, **claim)])
+    monkeypatch.setattr(classic, "vi", lambda problem, job: [Step(np.array([3.0]), 0.0, **claim)])
     solution = optimise(mdpdsl.loads(ONE_STATE), Settings("vi"))
     assert not solution.ok
     assert not solution.is_exact
@@ -69,10 +70,10 @@ def test_a_backend_that_lies_gets_the_bound_it_deserves(claim, monkeypatch):
 
 def test_ctrl_c_keeps_the_bound_reached(monkeypatch):
     def three_sweeps(problem, job):
-        yield from itertools.islice(vi.value_iteration(problem, np.zeros(1)), 3)
+        yield from itertools.islice(value_iteration(problem, np.zeros(1)), 3)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(vi, "steps", three_sweeps)
+    monkeypatch.setattr(classic, "vi", three_sweeps)
     solution = optimise(mdpdsl.loads(ONE_STATE), Settings("vi"))
     assert solution.interrupted
     assert (solution.value("s"), solution.error_bound) == (1.75, pytest.approx(0.25))
@@ -122,7 +123,7 @@ def test_small_models_import_no_heavy_library(backends, heavy):  # pulp 4 import
 
 
 def test_a_bracket_that_misses_the_value_gets_the_bound_it_deserves(monkeypatch):
-    monkeypatch.setattr(vi, "steps", lambda problem, job: [Step(np.array([3.0]), 0.0, lower=np.array([3.0]))])
+    monkeypatch.setattr(classic, "vi", lambda problem, job: [Step(np.array([3.0]), 0.0, lower=np.array([3.0]))])
     solution = optimise(mdpdsl.loads(ONE_STATE + "\nstart s"), Settings("vi"))
     assert solution.error_bound == pytest.approx(1)
 

@@ -12,7 +12,7 @@ import mdpdsl
 from mdpdsl.backends.job import Job
 from mdpdsl.core.numbers import ONE
 from mdpdsl.numerics.problem import GaveUp, Problem, Step
-from mdpdsl.solving import cycles
+from mdpdsl.reductions.total import cycles
 from mdpdsl.solving.forecast import Forecast
 from mdpdsl.solving.optimum import optimise
 from mdpdsl.solving.settings import Settings

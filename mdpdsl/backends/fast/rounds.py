@@ -4,25 +4,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mdpdsl.algorithms.policy_iteration import ending
+from mdpdsl.backends.fast.compact import compacted, near_best, places_among
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.numerics.bellman import action_values, best_values, first_reaching
-from mdpdsl.numerics.compact import compacted, near_best, places_among
-from mdpdsl.numerics.improvement import ending
-from mdpdsl.numerics.inplace import Rows, sweep_at_once
-from mdpdsl.numerics.krylov import Krylov, is_scattered
+from mdpdsl.numerics.inplace import Rows, back_up_state
+from mdpdsl.numerics.jit import ALWAYS, kernel
+from mdpdsl.numerics.linear.krylov import Krylov, is_scattered
 from mdpdsl.numerics.problem import Problem, Step
-from mdpdsl.numerics.rounding import magnitude, noise
-
-_PATIENCE = 30  # rounds in which the residual must halve
+from mdpdsl.numerics.rounding import magnitude, rounding_error
+from mdpdsl.numerics.threads import in_halves
+from mdpdsl.numerics.tuning import KRYLOV_ITERATIONS, STALLED_ROUNDS
 
 
 def inexact_rounds(problem: Problem, values: Floats | None, target: float) -> Iterator[Step]:
     """`target` is the residual that will probably do. It ends if it stalls."""
     improver, evaluator = _Improver(problem), _Evaluator(problem)
     values = np.zeros(problem.process.n_states) if values is None else values
-    policy, record, patience = problem.first_policy, np.inf, _PATIENCE
+    policy, record, patience = problem.first_policy, np.inf, STALLED_ROUNDS
     while patience:
-        rounding = noise(problem.process, values)
+        rounding = rounding_error(problem.process, values)
         improved, greedy, residual = improver.improve(values, policy, max(target, rounding))
         changed, policy = _share_changed(policy, greedy), ending(problem, greedy, policy)
         # Only a sweep of every choice can show that floats have done all they can.
@@ -31,7 +32,7 @@ def inexact_rounds(problem: Problem, values: Floats | None, target: float) -> It
         # Evaluate more closely as the policy settles, and where evaluating is cheap beside improving.
         forcing = min(changed, 0.1) * min(1, 8 * chain.process.size / problem.process.size) ** 2
         values = evaluator.evaluate(chain, improved, residual * forcing, max(target / 2, rounding / 4))
-        record, patience = (residual, _PATIENCE) if residual < record / 2 else (record, patience - 1)
+        record, patience = (residual, STALLED_ROUNDS) if residual < record / 2 else (record, patience - 1)
 
 
 def _share_changed(old: Ints, new: Ints) -> float:
@@ -106,4 +107,17 @@ class _Evaluator:
         krylov = Krylov(chain, self._order)
         self._order = krylov.order
         # In a chain that mixes slowly, a residual hides a larger error.
-        return krylov.improve(chain.process.reward.floats, values, max(aim / 10, floor), iterations=100)[0]
+        return krylov.improve(chain.process.reward.floats, values, max(aim / 10, floor), KRYLOV_ITERATIONS)[0]
+
+
+def sweep_at_once(rows: Rows, values: Floats) -> tuple[Floats, Ints]:
+    """`bellman.greedy` for large models: in one pass, on two threads, and without keeping Q."""
+    new, policy = np.empty_like(values), np.empty(len(values), np.int64)
+    in_halves(lambda first, last: _sweep(ALWAYS, rows, values, new, policy, first, last), len(new), rows.size)
+    return new, policy
+
+
+@kernel
+def _sweep(rows: Rows, old: Floats, new: Floats, policy: Ints, first: int, last: int) -> None:
+    for state in range(np.uint32(first), np.uint32(last)):
+        new[state], policy[state] = back_up_state(rows, state, old)

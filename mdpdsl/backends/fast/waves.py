@@ -9,17 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mdpdsl.backends.fast.compact import Reordered
 from mdpdsl.core.arrays import Floats, Ints
-from mdpdsl.numerics.compact import Reordered
-from mdpdsl.numerics.components import strong_components
+from mdpdsl.numerics.graphs.components import strong_components
+from mdpdsl.numerics.graphs.search import Search, search_backward
 from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
 from mdpdsl.numerics.jit import ALWAYS, kernel
 from mdpdsl.numerics.problem import Problem, Step
-from mdpdsl.numerics.search import Search, search_backward
-
-_GREEDY_EVERY = 4  # sweeps; the others keep to the last policy
-_DEEPEST = 32
-_WORK_IN_ONE_CALL = 10**7  # entries, so that Ctrl-C is heard
+from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, GREEDY_EVERY
 
 
 def waves(problem: Problem) -> Iterator[Step]:
@@ -34,7 +31,7 @@ def waves(problem: Problem) -> Iterator[Step]:
     reordered = Reordered(problem, order)
     rows, values = Rows.of(reordered.problem), _pessimistic(problem, distance)
     policy, n_layers = np.zeros(len(values), np.uint32), len(layer_start) - 1
-    stride = max(1, n_layers * _WORK_IN_ONE_CALL // rows.size)
+    stride = max(1, n_layers * CALL_ENTRIES // rows.size)
     # The deeper the model, the longer the residual may stay flat before it drops, and the worse other methods do.
     patience, depth, previous = min(2 + distance.max() // 25, 12), 8, np.inf
     while True:
@@ -44,7 +41,10 @@ def waves(problem: Problem) -> Iterator[Step]:
         patience -= not change < previous / 8
         if patience <= 0:
             return
-        depth, previous = min(2 * depth, _DEEPEST) if change > previous * 1e-3 or previous == np.inf else depth, change
+        depth, previous = (
+            min(2 * depth, DEEPEST_WAVE) if change > previous * 1e-3 or previous == np.inf else depth,
+            change,
+        )
 
 
 def _from_goals(problem: Problem) -> Search | None:
@@ -84,7 +84,7 @@ def _wave(rows: Rows, layer_start: Ints, values: Floats, policy: Ints, depth: in
     for front in range(first, last):
         for layer in range(max(0, front - depth), min(front + 1, len(layer_start) - 1)):
             sweep = front - layer
-            if sweep % _GREEDY_EVERY:
+            if sweep % GREEDY_EVERY:
                 for state in range(layer_start[layer], layer_start[layer + 1]):
                     values[state] = q_of(rows, policy[state], values)
             else:

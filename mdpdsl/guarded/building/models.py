@@ -27,7 +27,7 @@ from mdpdsl.guarded.network import Network, Synchronisation
 from mdpdsl.guarded.properties import Property
 from mdpdsl.guarded.terms import Term, literal, negation, operation, substituted
 from mdpdsl.language.syntax import Place
-from mdpdsl.numerics.components import end_components
+from mdpdsl.numerics.graphs.components import end_components
 
 CHAIN_ACTION = "step"
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools
 from mdpdsl.core.process import Process
-from mdpdsl.numerics.components import OUTSIDE, end_components
-from mdpdsl.numerics.search import leads_to, search_backward
+from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
+from mdpdsl.numerics.graphs.search import leads_to, search_backward
 
 
 def certainties(process: Process, goal: Bools, minimize: bool) -> tuple[Bools, Bools]:

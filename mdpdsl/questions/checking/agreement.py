@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from mdpdsl.backends.registry import EXACT
 from mdpdsl.core.arrays import Bools, Floats
 from mdpdsl.core.columns import TINY, ULP
 from mdpdsl.core.diagnostics import SpecError
@@ -35,18 +36,18 @@ class Disagreement:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Agreement:
     disagreements: list[Disagreement] = field(default_factory=list)  # the first of each kind, for each backend
     distances: dict[str, float] = field(default_factory=dict)  # from the exact answer, where there is one
 
 
-def compare(solutions: Mapping[str, Solution], tolerance: float) -> Comparison:
+def compare(solutions: Mapping[str, Solution], tolerance: float) -> Agreement:
     """At every stage. Intervals that each hold the exact answer overlap, so with one there is no need for pairs."""
     if not solutions:
-        return Comparison()
+        return Agreement()
     model = next(iter(solutions.values())).model
     exact = [name for name, solution in solutions.items() if solution.is_exact and solution.error_bound == 0]
-    truth = "exact" if "exact" in exact else next(iter(exact), None)
+    truth = EXACT.name if EXACT.name in exact else next(iter(exact), None)
     pairs = [(name, truth) for name in solutions if name != truth] if truth else list(combinations(solutions, 2))
     earned, faults = _earnings(solutions, tolerance)
     found: dict[tuple[str, ...], Disagreement] = {}
@@ -62,11 +63,11 @@ def compare(solutions: Mapping[str, Solution], tolerance: float) -> Comparison:
         for name, value in earned.items():
             claimed, real = answers[name], _Answer("its policy", value, stage)
             allowed = 0.0 if claimed.is_truth else tolerance
-            if (state := _first(claimed.apart(real, allowed))) is not None:
+            if (state := _first(claimed.apart(real, allowed) & claimed.is_attainable)) is not None:
                 message = f"the policy of {name} does not attain its value {claimed.place(state)}"
                 sides = claimed.side(state), real.side(state)
                 found.setdefault(("policy", name), Disagreement((name,), message, sides))
-    return Comparison([*found.values(), *faults], distances)
+    return Agreement([*found.values(), *faults], distances)
 
 
 def _earnings(solutions: Mapping[str, Solution], tolerance: float) -> tuple[dict[str, Solution], list[Disagreement]]:
@@ -114,6 +115,12 @@ class _Answer:
     def known(self) -> Bools:
         known = self.valuation.known
         return np.ones(len(self.valuation.value), bool) if known is None else known
+
+    @property
+    def is_attainable(self) -> Bools:
+        """Among proper policies, inf is only approached, by circling longer and longer."""
+        model = self.solution.model
+        return np.asarray((model.signed(self.valuation.value).floats < np.inf) | (not model.criterion.proper))
 
     @cached_property
     def remainder(self) -> Floats:

@@ -9,19 +9,23 @@ from typing import Unpack
 
 from mdpdsl.backends.registry import backend_names
 from mdpdsl.core.diagnostics import Source, SpecError, UnsuitableBackend
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names
 from mdpdsl.questions.checking.agreement import Disagreement, compare
+from mdpdsl.questions.checking.auditing import Audit, audit_best
 from mdpdsl.questions.claims.verdicts import Verdict, verify_claims
 from mdpdsl.solving.optimum import optimise
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 
 DEFAULT_BACKENDS = ("vi", "pi", "exact", "lp")
+
+_GUIDED = "guided by fast, since a start of its own is too costly at this size"
+_NOT_AUDITED = Audit("skipped", "the spec was refused")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class SpecCheck:
     disagreements: Sequence[Disagreement] = ()
     claims: Sequence[Verdict] = ()
     refusal: SpecError | None = None
+    audit: Audit = _NOT_AUDITED
 
     @property
     def agreed(self) -> bool:
@@ -53,7 +58,7 @@ class SpecCheck:
 
     @property
     def ok(self) -> bool:
-        return self.agreed and all(claim.holds for claim in self.claims)
+        return self.agreed and self.audit.status != "fails" and all(claim.holds for claim in self.claims)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,15 +97,15 @@ def check(
     title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Check:
-    """Solve by several backends, compare V* and the policies, and verify each claim, those in the file `claims` too.
+    """Solve by several backends, compare V* and the policies, audit them, and verify each claim.
 
-    `mdp` is a model, a path, a folder, or several of these; `loading` is passed to `load`. `backends` may be "all".
-    If it is not given, and none of the usual backends reaches the tolerance, `auto` joins them.
+    `mdp` is a model, a path, a folder, or several of these, and `claims` a file with more claims. `backends` may be
+    "all". If it is not given, and none of the usual backends reaches the tolerance, `auto` joins them.
     A refused spec raises `SpecError` if it is the only one, and is otherwise reported with the rest.
     """
     names = as_names(backends or DEFAULT_BACKENDS)
     names = as_names([each for name in names for each in (backend_names() if name == "all" else [name])])
-    settings = [Settings(name, tolerance, sweeps, budget, frugal=True) for name in names]
+    settings = [Settings(name, tolerance, sweeps, budget, frugal=True, independent=True) for name in names]
     extra = None if claims is None else read_source(claims)
     given = mdp if isinstance(mdp, Iterable) and not isinstance(mdp, str) else [mdp]
     specs = [spec for item in given for spec in _specs(item, claims)]
@@ -111,7 +116,15 @@ def check(
         name = spec.name if isinstance(spec, Model) else str(spec)
         announce(f"checking {name}", len(checks) / len(specs))
         try:
-            checks.append(_check(name, as_model(spec, **loading), settings, extra, may_fall_back=not backends))
+            checks.append(
+                _check(
+                    name,
+                    as_model(spec, "check", Feature.PROPER, **loading),
+                    settings,
+                    extra,
+                    may_fall_back=not backends,
+                )
+            )
         except SpecError as refusal:
             if len(specs) == 1:
                 raise
@@ -143,11 +156,11 @@ def _check(
         attempts.append(_attempt(model, replace(settings[0], backend="auto")))
     runs = [run for run, _ in attempts]
     solutions = {run.backend: solution for run, solution in attempts if solution is not None}
-    comparison = compare(solutions, settings[0].tolerance)
-    doubted = {backend for disagreement in comparison.disagreements for backend in disagreement.backends}
-    runs = [replace(run, distance=comparison.distances.get(run.backend)) for run in runs]
+    agreement = compare(solutions, settings[0].tolerance)
+    doubted = {backend for disagreement in agreement.disagreements for backend in disagreement.backends}
+    runs = [replace(run, distance=agreement.distances.get(run.backend)) for run in runs]
     runs = [replace(run, status="disagrees") if run.backend in doubted else run for run in runs]
-    return SpecCheck(name, model, runs, comparison.disagreements, verdicts)
+    return SpecCheck(name, model, runs, agreement.disagreements, verdicts, audit=audit_best(solutions.values()))
 
 
 def _attempt(model: Model, settings: Settings) -> tuple[Run, Solution | None]:
@@ -159,7 +172,8 @@ def _attempt(model: Model, settings: Settings) -> tuple[Run, Solution | None]:
     if solution.interrupted:
         raise KeyboardInterrupt
     status, seconds = "agrees" if solution.ok else "short", time.perf_counter() - began
-    return Run(settings.backend, status, seconds, solution.error_bound, reason=solution.shortfall), solution
+    reason = solution.shortfall or (_GUIDED if solution.guided else None)
+    return Run(settings.backend, status, seconds, solution.error_bound, reason=reason), solution
 
 
 def _status(error: Exception) -> str:

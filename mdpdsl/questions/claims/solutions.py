@@ -11,7 +11,7 @@ from mdpdsl.core.diagnostics import UnsuitableBackend
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.numerics.rounding import rounded_up
-from mdpdsl.solving.bias import likely_best_bias
+from mdpdsl.reductions.average.bias import likely_best_bias
 from mdpdsl.solving.optimum import optimise, policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution

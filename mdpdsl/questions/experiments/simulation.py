@@ -18,7 +18,7 @@ from mdpdsl.core.process import END, Process
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
-from mdpdsl.numerics.search import search_backward
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count
 from mdpdsl.questions.experiments.sampling import Turn, play
 from mdpdsl.questions.policies import resolve_policy

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import sympy
 
 from mdpdsl.core.numbers import Rational
-from mdpdsl.numerics.algebraic import Root, roots_between, span_of_roots
-from mdpdsl.numerics.rational_functions import FunctionField, Point, RationalFunction, unit_of
+from mdpdsl.numerics.symbolic.algebraic import Root, roots_between, span_of_roots
+from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point, RationalFunction, unit_of
 
 
 class Condition(NamedTuple):

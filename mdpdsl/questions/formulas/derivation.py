@@ -5,24 +5,27 @@ must be worth no more than leaving it, and each cycle behind an infinite value m
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from mdpdsl.algorithms.multichain_policy_iteration import Series
+from mdpdsl.algorithms.policy_iteration import policy_iteration
 from mdpdsl.core.arrays import Array, Bools, Ints, group_sums, objects
 from mdpdsl.core.columns import Derived
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Rule
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.bellman import action_values, expected, first_marked
-from mdpdsl.numerics.components import OUTSIDE, end_components
-from mdpdsl.numerics.elimination import eliminate
-from mdpdsl.numerics.longrun import LongRun, cut_at
+from mdpdsl.numerics.chains.long_run import LongRun, cut_at
+from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
+from mdpdsl.numerics.linear.elimination import eliminate
 from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.rational_functions import FunctionField, Point
+from mdpdsl.numerics.symbolic.rational_functions import Point
 from mdpdsl.questions.formulas.conditions import Condition
 from mdpdsl.questions.formulas.family import Family, mapped_process
-from mdpdsl.solving.bias import best_bias
-from mdpdsl.solving.criteria import Task
+from mdpdsl.reductions.average.bias import best_bias
+from mdpdsl.solving.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ class Derivation:
     def _discounted(self) -> Stage:
         problem, choice = self._task.problem(), self._played(0)
         chain = problem.under(choice)
-        value = eliminate(chain, chain.process.reward.exact, self.field)
+        value = eliminate(chain, chain.process.reward.exact, self.field.convert)
         margin = value[problem.process.state_of] - action_values(problem, value)
         self._require(margin, ">=")
         return Stage(value, choice, margin == 0, value)
@@ -85,7 +88,7 @@ class Derivation:
         circles, is_finite = end_components(chain).of_state != OUTSIDE, infinite == 0
         self._require(chain.reward.exact[circles & is_finite], "==")
         reward = np.where(circles | ~is_finite, 0, chain.reward.exact)
-        value = eliminate(Problem(cut_at(chain, circles | ~is_finite), ONE), reward, self.field)
+        value = eliminate(Problem(cut_at(chain, circles | ~is_finite), ONE), reward, self.field.convert)
         value = np.where(is_finite, value, infinite.astype(object))
         self._keep_infinite(process, chain, infinite)
 
@@ -104,7 +107,7 @@ class Derivation:
     def _keep_infinite(self, process: Process, chain: Process, infinite: Array) -> None:
         gaining = end_components(chain, infinite > 0)
         if len(gaining):
-            self._require(_Run(gaining.inside, self.field).means(gaining.inside.reward.exact), ">")
+            self._require(self._long_run(gaining.inside).means(gaining.inside.reward.exact), ">")
         losing = end_components(process, (infinite < 0)[process.state_of])
         if len(losing):
             numbers = mapped_process(losing.inside, lambda formula: self.field.convert(formula)(self.point))
@@ -112,25 +115,37 @@ class Derivation:
             self._require(-self._average(losing.inside, choice).value, ">")
 
     def _average(self, process: Process, choice: Ints) -> Stage:
-        """Actions are ranked by three terms in turn, as in `best_bias`; the first that differs must keep its sign."""
+        """The margin by which a choice is worse must keep its sign."""
+
+        def evaluate(policy: Ints) -> tuple[Stage, Array]:
+            return self._margins(process, policy, Series(self._long_run(process.select(policy))))
+
+        def improve(policy: Ints, found: tuple[Stage, Array]) -> Ints:
+            better = self._at_point(found[1]) < 0
+            better[policy] = ~np.logical_or.reduceat(better, process.choice_start[:-1])
+            return first_marked(process, better)
+
+        *_, last = policy_iteration(choice, evaluate, improve)
+        stage, margin = last.values
+        self._require(margin, ">=")
+        return stage
+
+    def _margins(self, process: Process, policy: Ints, series: Series) -> tuple[Stage, Array]:
+        """Each choice's margin is in the first term of the series on which it does not tie."""
         problem, state = Problem(process, ONE), process.state_of
-        while True:
-            chain = process.select(choice)
-            run, reward = _Run(chain, self.field), chain.reward.exact
-            gain = self._formulas(run.limit(reward))
-            bias = self._formulas(run.deviation(reward - gain))
-            margin = gain[state] - expected(problem, gain)
-            margin = np.where(margin == 0, (gain + bias)[state] - action_values(problem, bias), margin)
-            tied = margin == 0
-            if tied.sum() > len(choice):
-                third = run.deviation(-bias)
-                margin = np.where(tied, (bias + third)[state] - expected(problem, third), margin)
-            better = self._at_point(margin) < 0
-            if not better.any():
-                self._require(margin, ">=")
-                return Stage(gain, choice, tied, bias, bias)
-            better[choice] = ~np.logical_or.reduceat(better, process.choice_start[:-1])
-            choice = first_marked(process, better)
+        gain, bias = self._formulas(series.gain), self._formulas(series.bias)
+        margin = gain[state] - expected(problem, gain)
+        margin = np.where(margin == 0, (gain + bias)[state] - action_values(problem, bias), margin)
+        tied = margin == 0
+        if tied.sum() > len(policy):
+            margin = np.where(tied, (bias + series.third)[state] - expected(problem, series.third), margin)
+        return Stage(gain, policy, tied, bias, bias), margin
+
+    def _long_run(self, chain: Process) -> LongRun:
+        # Floats only choose the anchors, and in exact arithmetic any will do.
+        size = len(chain.probability)
+        probability = Derived(size, lambda: np.zeros(size), chain.probability.exact_at)
+        return LongRun(replace(chain, probability=probability), partial(eliminate, convert=self.field.convert))
 
     def _look_ahead(self, problem: Problem, value: Array) -> Array:
         infinite = np.array([each if isinstance(each, float) else 0.0 for each in value])
@@ -152,17 +167,3 @@ class Derivation:
 
     def _at_point(self, formulas: Array) -> Array:
         return objects(formula(self.point) for formula in self._formulas(formulas))
-
-
-class _Run(LongRun):
-    """The long run of a chain whose numbers are formulas."""
-
-    def __init__(self, chain: Process, field: FunctionField) -> None:
-        self._field = field
-        # Floats only choose the anchors, and in exact arithmetic any will do.
-        size = len(chain.probability)
-        probability = Derived(size, lambda: np.zeros(size), chain.probability.exact_at)
-        super().__init__(replace(chain, probability=probability), exact=True)
-
-    def _total(self, f: Array) -> Array:
-        return eliminate(self._cut, f, self._field)

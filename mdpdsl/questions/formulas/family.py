@@ -15,7 +15,7 @@ from mdpdsl.core.numbers import rational
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp
-from mdpdsl.numerics.rational_functions import FunctionField, Point, RationalFunction
+from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point, RationalFunction
 from mdpdsl.questions.formulas.conditions import Condition
 from mdpdsl.questions.values import solved
 from mdpdsl.solving.settings import Settings

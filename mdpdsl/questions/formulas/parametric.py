@@ -20,8 +20,8 @@ from mdpdsl.core.numbers import Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
-from mdpdsl.numerics.algebraic import Root, simple_number_between
-from mdpdsl.numerics.rational_functions import RationalFunction
+from mdpdsl.numerics.symbolic.algebraic import Root, simple_number_between
+from mdpdsl.numerics.symbolic.rational_functions import RationalFunction
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 from mdpdsl.questions.formulas.conditions import stretch
 from mdpdsl.questions.formulas.derivation import Derivation

@@ -15,7 +15,7 @@ from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model, Start
 from mdpdsl.core.numbers import Rational, to_float, to_sympy
 from mdpdsl.core.policy import Policy
-from mdpdsl.numerics.rational_functions import Point, RationalFunction
+from mdpdsl.numerics.symbolic.rational_functions import Point, RationalFunction
 from mdpdsl.questions.formulas.conditions import stated
 from mdpdsl.questions.formulas.derivation import Derivation
 from mdpdsl.questions.formulas.family import Family, refusing_large

@@ -12,7 +12,7 @@ from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.numbers import ZERO, Number, parse_rational, to_float
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.states import spell
-from mdpdsl.numerics.components import OUTSIDE, end_components
+from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
 from mdpdsl.questions.answers.reading import AnswerSheet, Plays, Written
 from mdpdsl.questions.grading.accuracy import Accuracy, Doubt, Truth
 from mdpdsl.questions.grading.exercise import Exercise

@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mdpdsl.backends.gs import gauss_seidel
-from mdpdsl.backends.vi import value_iteration
+from mdpdsl.algorithms.value_iteration import gauss_seidel, value_iteration
 from mdpdsl.core.arrays import Bools, Floats
 from mdpdsl.core.columns import Column, Floating, Pooled, exact_column
 from mdpdsl.core.diagnostics import SpecError
@@ -22,7 +21,7 @@ from mdpdsl.numerics.problem import zeros
 from mdpdsl.questions.answers.reading import Written
 from mdpdsl.questions.grading.accuracy import Accuracy, Truth
 from mdpdsl.questions.grading.exercise import Exercise
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.task import Task
 
 _MOST_SWEEPS = 200
 _MOST_WORK = 2 * 10**6  # entries visited by all the sweeps that are tried

@@ -14,14 +14,14 @@ from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.process import Outcomes, Process
 from mdpdsl.core.progress import announce
-from mdpdsl.numerics.flows import Flow
-from mdpdsl.numerics.rounding import RELATIVE, doubt, magnitude, noise, rounded_up
-from mdpdsl.numerics.search import search_backward
+from mdpdsl.numerics.chains.flows import Flow
+from mdpdsl.numerics.graphs.search import search_backward
+from mdpdsl.numerics.rounding import RELATIVE, input_error, magnitude, rounded_up, rounding_error
+from mdpdsl.numerics.tuning import AFFORDABLE_COST
 from mdpdsl.questions.values import solved
-from mdpdsl.solving.cost import AFFORDABLE
-from mdpdsl.solving.criteria import Task
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.task import Task
 from mdpdsl.solving.valuation import Valuation, look_ahead
 
 _MOST_STAGES, _MOST_VALUES = 10**4, 10**7
@@ -70,13 +70,13 @@ class Backup:
 
 def backup_error(process: Process, values: Floats) -> float:
     """What one backup in floats adds to the error of values of this size."""
-    irrational = doubt(process, values)
-    rounding = noise(process, values) + RELATIVE * (magnitude(values) + magnitude(process.reward.floats))
+    irrational = input_error(process, values)
+    rounding = rounding_error(process, values) + RELATIVE * (magnitude(values) + magnitude(process.reward.floats))
     return rounded_up(rounding + (0 if irrational is None else irrational.max(initial=0)))
 
 
 def is_exact_affordable(task: Task) -> bool:
-    return task.exact_cost <= AFFORDABLE / 5
+    return task.exact_cost <= AFFORDABLE_COST / 5
 
 
 def solve_closely(model: Model, policy: Policy | None = None) -> Solution:

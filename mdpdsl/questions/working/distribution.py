@@ -8,9 +8,9 @@ from mdpdsl.core.columns import Column, as_number, repeated
 from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ZERO
 from mdpdsl.core.result import Result
-from mdpdsl.numerics.flows import Flow, indicator
+from mdpdsl.numerics.chains.flows import Flow, indicator
 from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.task import Task
 
 _MOST_EXACT = 10**5  # outcomes, in all the steps together
 

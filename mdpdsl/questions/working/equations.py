@@ -14,10 +14,10 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
-from mdpdsl.numerics.components import end_components
+from mdpdsl.numerics.graphs.components import end_components
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 from mdpdsl.questions.policies import resolve_policy
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.task import Task
 
 MOST_TERMS = 20_000
 

@@ -18,13 +18,13 @@ from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading, opened
 from mdpdsl.formats.registry import GYMNASIUM, TABLE
-from mdpdsl.numerics.flows import Flow, Settling, indicator, total
-from mdpdsl.numerics.search import search_backward
+from mdpdsl.numerics.chains.flows import Flow, Settling, indicator, total
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_at
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
 from mdpdsl.questions.working.distribution import StateDistributions, distributions
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.task import Task
 
 MOST_FATES = 8  # for which every state gets its own chances, at a linear system each
 STOP, NEVER = "stop", "never"

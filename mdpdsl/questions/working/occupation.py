@@ -21,15 +21,15 @@ from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
-from mdpdsl.numerics.flows import Flow, Settling, indicator, total
+from mdpdsl.numerics.chains.flows import Flow, Settling, indicator, total
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.rounding import magnitude
-from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.working.backups import ending_policy, solve_closely, staged_visits
 from mdpdsl.questions.working.markov_chain import initial_weights
-from mdpdsl.solving.criteria import Task
 from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.task import Task
 
 _MOST_FOR_HIGHS = 20_000  # entries; beyond them it would only be handed the optimal policy to begin from
 _ADVICE = "use a discount below 1, a horizon, or average"

@@ -7,20 +7,21 @@ from itertools import islice
 
 import numpy as np
 
-from mdpdsl.backends.gs import gauss_seidel
-from mdpdsl.backends.mpi import modified_policy_iteration
-from mdpdsl.backends.vi import value_iteration
+from mdpdsl.algorithms.modified_policy_iteration import modified_policy_iteration
+from mdpdsl.algorithms.policy_iteration import policy_iteration
+from mdpdsl.algorithms.value_iteration import gauss_seidel, value_iteration
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import Column, Extended, column_of
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.bellman import first_marked
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import zeros
 from mdpdsl.numerics.rounding import magnitude
-from mdpdsl.numerics.search import search_backward
 from mdpdsl.questions.working.backups import Backup, backup_error, ending_policy, solve_closely
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.task import Task
 from mdpdsl.solving.valuation import Valuation
 
 _FIRST_WRITTEN_NEVER_ENDS = (
@@ -120,24 +121,29 @@ def policies(task: Task) -> Iterator[TraceStep]:
     if task.policy is None and is_total:
         first = ending_policy(process, first, np.ones(process.n_choices, bool))
         notes += [_FIRST_WRITTEN_NEVER_ENDS] * (not np.array_equal(first, process.choice_start[:-1]))
-    policy = task.policy or Policy("first", [Rule.pure(first)])
-    while True:
-        rule, solution = policy.at(0), solve_closely(model, policy)
-        valuation = solution.at()
+    given = task.policy or Policy("first", [Rule.pure(first)])
+
+    def evaluate(choices: Ints) -> Solution:
+        is_given = choices is given.at(0).choice  # only that one may mix its actions
+        return solve_closely(model, given if is_given else Policy("improved", [Rule.pure(choices)]))
+
+    def improve(choices: Ints, solution: Solution) -> Ints:
+        valuation, rule = solution.at(), solution.policy.at(0)
         if is_total and not search_backward(rule.chain(process), to_end=True).reached.all():
             notes.append(_NEVER_ENDS)
         improved = _improved(valuation, rule, is_total)
-        if is_total and np.array_equal(improved, rule.choice) and isinstance(valuation.value, Extended):
+        if is_total and np.array_equal(improved, choices) and isinstance(valuation.value, Extended):
             is_lost = model.signed(valuation.value).floats == -np.inf
             improved = ending_policy(process, improved, is_lost[process.state_of])
-            notes += [_STUCK] * (not np.array_equal(improved, rule.choice))
-        following = None if np.array_equal(improved, rule.choice) else improved
+            notes.extend([_STUCK] * (not np.array_equal(improved, choices)))
+        return improved
+
+    for this in policy_iteration(given.at(0).choice, evaluate, improve):
+        solution, following = this.values, None if this.is_stable else this.improved
         backup = partial(Backup.of_solution, solution)
-        step = TraceStep(valuation.value, valuation.is_exact, solution.error_bound, backup)
+        step = TraceStep(solution.at().value, solution.is_exact, solution.error_bound, backup)
         yield replace(step, next_policy=following, notes=tuple(notes))
-        if following is None:
-            return
-        policy, notes = Policy("improved", [Rule.pure(following)]), []
+        notes.clear()
 
 
 def _improved(valuation: Valuation, rule: Rule, is_total: bool) -> Ints:

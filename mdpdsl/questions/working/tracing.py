@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from mdpdsl.backends.mpi import DEFAULT_SWEEPS
+from mdpdsl.backends.cost import exact_cost
 from mdpdsl.core.arrays import Array
 from mdpdsl.core.columns import Column, Extended, as_number, exact_column, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
@@ -19,14 +19,14 @@ from mdpdsl.core.numbers import ZERO, Number, Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
+from mdpdsl.numerics.tuning import AFFORDABLE_COST, DEFAULT_SWEEPS
 from mdpdsl.questions.arguments import ModelLike, as_model, by_state, check_count
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working import steps as trace_steps
 from mdpdsl.questions.working.backups import finite_part, solve_closely
 from mdpdsl.questions.working.steps import TraceStep
-from mdpdsl.solving.cost import AFFORDABLE, exact_cost
-from mdpdsl.solving.criteria import Task
 from mdpdsl.solving.settings import Settings
+from mdpdsl.solving.task import Task
 
 BACKENDS = ("vi", "gs", "pi", "mpi")
 DEFAULT_STEPS = 10
@@ -149,7 +149,7 @@ def _run(plan: Trace, task: Task, first: Column, steps: int | None) -> Trace:
 
     if plan.backend == "pi":  # each policy is solved in the arithmetic that suits it
         return run(False, count)
-    exact_steps = bisect_right(range(1, count + 1), AFFORDABLE, key=lambda k: _exact_cost(plan, k))
+    exact_steps = bisect_right(range(1, count + 1), AFFORDABLE_COST, key=lambda k: _exact_cost(plan, k))
     if exact_steps == count and not task.approximation:
         return run(True, count)
     rough = run(False, count)

@@ -11,7 +11,7 @@ from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.numbers import Rational
 from mdpdsl.core.states import spell
-from mdpdsl.numerics.rounding import RELATIVE, doubt, noise
+from mdpdsl.numerics.rounding import RELATIVE, input_error, rounding_error
 from mdpdsl.questions.grid import Grid
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, plain
 from mdpdsl.render.mathematics import math
@@ -153,8 +153,10 @@ class Listing:
         valuation, process = self.valuation, self.valuation.model.process.select(choices)
         values = np.abs(valuation.value.floats) + (0 if valuation.bias is None else np.abs(valuation.bias.floats))
         values = values[np.isfinite(values)]
-        rounding = noise(process, values) + RELATIVE * np.nan_to_num(np.abs(valuation.q.floats[choices]), posinf=0)
-        irrational = doubt(process, values)
+        rounding = rounding_error(process, values) + RELATIVE * np.nan_to_num(
+            np.abs(valuation.q.floats[choices]), posinf=0
+        )
+        irrational = input_error(process, values)
         return np.asarray(self.bound + valuation.bias_bound + rounding + (0 if irrational is None else irrational))
 
     def _grids(self, grid: Grid, shown: Ints) -> Document:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from mdpdsl.core.model import Model
+from mdpdsl.questions.experiments.convergence import convergence
 from mdpdsl.render.document import counted
 from mdpdsl.render.pictures.canvas import COLOURS, MUTED, Picture, chart, drawable, legend, new_picture, title_of
-from mdpdsl.solving.convergence import convergence
 
 _ITERATIVE = ("vi", "gs", "pi", "mpi", "prioritized", "rtdp", "lp")
 

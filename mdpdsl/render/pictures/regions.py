@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.core.numbers import rational, to_float
-from mdpdsl.numerics.rational_functions import RationalFunction
+from mdpdsl.numerics.symbolic.rational_functions import RationalFunction
 from mdpdsl.questions.formulas.parametric import Region, Regions
 from mdpdsl.render.document import counted
 from mdpdsl.render.parts.records import shown_states

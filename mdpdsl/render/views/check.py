@@ -14,7 +14,7 @@ from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.numbers import decimal, exact_with_decimal, upper_bound
 from mdpdsl.render.views.model import title
 
-_STATUSES = {"short": "stopped short", "disagrees": "DISAGREES", "crashed": "CRASHED"}
+_STATUSES = {"short": "stopped short", "disagrees": "DISAGREES", "crashed": "CRASHED", "fails": "FAILS"}
 _CLAIM_WIDTH = 110
 
 
@@ -35,6 +35,7 @@ def data(check: Check) -> dict[str, Any]:
             "refusal": spec.refusal and str(spec.refusal),
             **({"changed": changed} if spec.model and (changed := changes(spec.model)) else {}),
             "backends": [asdict(run) for run in spec.runs],
+            "audit": asdict(spec.audit),
             "disagreements": [plain(_disagreement(each)) for each in spec.disagreements],
             "claims": [
                 {"claim": claim.text, "line": claim.span.line, "holds": claim.holds, "detail": claim.detail}
@@ -50,7 +51,8 @@ def sheet(check: Check) -> Sheet:
     """A row for each backend, and one for each claim."""
     rows: list[tuple[Any, ...]] = []
     for spec in check.specs:
-        rows += [(spec.name, *astuple(run), None) for run in spec.runs]
+        runs = [*spec.runs, Run("audit", spec.audit.status, 0.0, reason=spec.audit.reason)] if spec.model else []
+        rows += [(spec.name, *astuple(run), None) for run in runs]
         others = [("holds" if each.holds else "fails", "; ".join(each.detail), each.text) for each in spec.claims]
         others += [("refused", spec.refusal.diagnostics[0].message, "")] if spec.refusal else []
         rows += [(spec.name, None, status, None, None, None, reason, claim) for status, reason, claim in others]
@@ -67,9 +69,11 @@ def _spec(spec: SpecCheck, tolerance: float) -> Document:
     if spec.model is None:
         return [Heading(f"{spec.name}: refused"), Text(spec.refusal.diagnostics[0].message if spec.refusal else "")]
     header = ["backend", "result", "proven bound", "distance from exact", "seconds"]
+    audited = _STATUSES.get(spec.audit.status, spec.audit.status)
     blocks: Document = [title(spec.model), *changes_note(spec.model)]
-    blocks.append(Table(header, list(map(_run, spec.runs)), "llr"))
+    blocks.append(Table(header, [*map(_run, spec.runs), ["audit", audited, "", "", ""]], "llr"))
     blocks += [_reason(run.backend, run.reason) for run in spec.runs if run.reason]
+    blocks += [_reason("audit", spec.audit.reason)] * (spec.audit.status != "holds")
     blocks += [Text(("FAILED: ", *_disagreement(each))) for each in spec.disagreements]
     if spec.claims:
         rows = [[str(each.span.line), _result(each), _short(each.text)] for each in spec.claims]
@@ -80,7 +84,12 @@ def _spec(spec: SpecCheck, tolerance: float) -> Document:
 
 def _run(run: Run) -> list[Inline]:
     numbers = ["" if number is None else upper_bound(number) for number in (run.error_bound, run.distance)]
-    return [run.backend, _STATUSES.get(run.status, run.status), *numbers, f"{run.seconds:.3f}"]
+    return [
+        run.backend,
+        _STATUSES.get(run.status, run.status),
+        *numbers,
+        f"{run.seconds:.3f}",
+    ]
 
 
 def _reason(backend: str, reason: str) -> Text:
@@ -123,6 +132,8 @@ def _agreeing(spec: SpecCheck) -> list[str]:
 def _agreement(spec: SpecCheck, tolerance: float) -> str:
     if spec.disagreements:
         return "the backends do not agree"
+    if spec.audit.status == "fails":
+        return "the audit fails"
     if crashed := [run.backend for run in spec.runs if run.status == "crashed"]:
         return f"{', '.join(crashed)} crashed"
     if not spec.agreed:

@@ -7,7 +7,7 @@ from sympy import Symbol
 
 from mdpdsl.core.arrays import objects
 from mdpdsl.core.columns import Column, Derived
-from mdpdsl.numerics.rational_functions import RationalFunction
+from mdpdsl.numerics.symbolic.rational_functions import RationalFunction
 from mdpdsl.questions.formulas.symbolic import Formulas
 from mdpdsl.render.document import Document, Equations, Text, counted
 from mdpdsl.render.formats import Sheet

@@ -26,7 +26,7 @@ from mdpdsl.render.parts.records import actions_of, shown_states, state_records,
 from mdpdsl.render.parts.sums import Style, applied, q_sum, value_sum
 from mdpdsl.render.views.equations import bellman_lines
 from mdpdsl.render.views.model import title
-from mdpdsl.solving.criteria import Task
+from mdpdsl.solving.task import Task
 
 _SIDE_BY_SIDE, _IN_FULL, _OF_MANY_STATES = 50, 15, 6  # steps, of which the last two are always shown
 _MANY_STATES = 150

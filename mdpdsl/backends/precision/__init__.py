@@ -1,0 +1,1 @@
+"""More digits than floats have."""

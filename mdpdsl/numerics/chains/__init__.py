@@ -1,0 +1,1 @@
+"""Where a Markov chain goes: its visits, and its long run."""

@@ -1,0 +1,1 @@
+"""What the graph of a process decides, whatever its numbers are."""

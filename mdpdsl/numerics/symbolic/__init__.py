@@ -1,0 +1,1 @@
+"""Formulas as numbers: rational functions, and their roots."""

@@ -1,0 +1,40 @@
+"""A problem on some of its states, where the others are known to be worth inf or -inf."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.core.columns import Extended, repeated
+from mdpdsl.core.numbers import ZERO
+from mdpdsl.numerics.graphs.search import leads_to
+from mdpdsl.numerics.problem import Problem
+from mdpdsl.reductions.answer import Answer
+
+
+class Restriction:
+    """Keeps the states where `infinite` is 0, and their choices that stay among them. Each must have one."""
+
+    def __init__(self, problem: Problem, infinite: Floats) -> None:
+        process = self._process = problem.process
+        self._infinite, self.states = infinite, infinite == 0
+        self.kept: Bools = self.states[process.state_of] & ~leads_to(process, ~self.states)
+        self.origin: Ints = np.flatnonzero(self.kept)  # of each choice
+        self._place = np.maximum(np.cumsum(self.states) - 1, 0)
+        start = None if problem.start is None else self._place[problem.start[self.states[problem.start]]]
+        initial = None if problem.initial is None else problem.initial[self.states]
+        rest = Problem(process.within(self.states, self.kept), problem.discount, start, initial)
+        self.problem = problem if self.states.all() else rest
+
+    def lift(self, answer: Answer) -> Answer:
+        """A state of infinite value plays its first choice, and any other is as good."""
+        process, states, place = self._process, self.states, self._place
+        if states.all():
+            return answer
+        policy, good = process.first_choices, ~states[process.state_of]
+        policy[states], good[self.origin] = self.origin[answer.policy], answer.good_choices(self.problem.process)
+        value, infinite = answer.value if states.any() else repeated(ZERO, 1), self._infinite.copy()
+        if isinstance(value, Extended):
+            infinite[states], value = value.infinite, value.finite
+        known = None if answer.known is None else answer.known[place] | ~states
+        return replace(answer, value=Extended(value.take(place), infinite), policy=policy, playable=good, known=known)
