@@ -63,6 +63,7 @@ model_options = bundle(
         help="Override a constant, or read it from @FILE.",
     ),
     discount=click.option("--discount", metavar="E", help="Use this discount."),
+    interest=click.option("--interest", metavar="E", help="Discount continuously, at this rate."),
     horizon=click.option("--horizon", metavar="E", help="Use this horizon; inf for none."),
     average=click.option("--average", is_flag=True, help="Use the long-run reward per step."),
     terminal=click.option("--terminal", metavar="STATE", multiple=True, help="In a table, episodes end in this state."),

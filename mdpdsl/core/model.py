@@ -82,6 +82,10 @@ class Constraint:
     def relation(self) -> str:
         return "<=" if self.is_upper else ">="
 
+    def __str__(self) -> str:
+        written = str(self.bound)
+        return f"{self.quantity} {self.relation} {written if len(written) < 30 else f'{float(self.bound):.10g}'}"
+
 
 class Origin(Protocol):
     """The spec behind a model, for the questions that the arrays cannot answer."""
@@ -187,6 +191,18 @@ class Model(Result):
             quantities=others,
             constraints=(),
         )
+
+    def with_criterion(self, criterion: Criterion) -> "Model":
+        """For a model that has no spec to compile again."""
+        if criterion == self.criterion:
+            return self
+        if self.process.timing:
+            raise SpecError(f"the steps of {self.name} take time, so its criterion cannot be changed")
+        if criterion.horizon != self.horizon and (self.is_staged or self.exists is not None or self.horizon in (0, 1)):
+            raise SpecError(
+                f"{self.name} was saved with rules for each of {self.horizon} stages, so its horizon is fixed"
+            )
+        return replace(self, criterion=criterion, final=None if criterion.horizon is None else self.final)
 
     def at(self, stage: int) -> "Model":
         """The rules at one stage. At the horizon itself every state is terminal, and pays its final value."""

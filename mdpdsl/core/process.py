@@ -149,6 +149,15 @@ class Timeline:
     flow: Column  # paid per unit of time, throughout
     legs: Sequence[Leg]
 
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Timeline":
+        duration, discount, flow, *parts = columns
+        return cls(duration, discount, flow, [Leg(*parts[k : k + 3]) for k in range(0, len(parts), 3)])
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.duration, self.discount, self.flow, *(part for leg in self.legs for part in leg)]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -163,3 +172,8 @@ class Outcomes:
     probability: Column
     reward: Column  # with a timeline, what it is expected to be worth when the step begins
     timeline: Timeline | None = None
+
+    def select(self, choices: Ints) -> "Outcomes":
+        kept, start = members(self.start, choices)
+        timeline = self.timeline and Timeline.of([column.take(kept) for column in self.timeline.columns])
+        return Outcomes(start, self.successor[kept], self.probability.take(kept), self.reward.take(kept), timeline)

@@ -32,6 +32,7 @@ class ReadingOptions(TypedDict, total=False):
     """How to read a model. To add an option, list it here, in its formats' `options`, and in `cli.options`."""
 
     discount: object
+    interest: object
     horizon: object
     average: bool
     terminal: Iterable[object] | int  # states of a table at which episodes end
@@ -76,7 +77,8 @@ def load(
 ) -> Model:
     """The model in a file of any format, in a DataFrame, on standard input (`-`), in `example:NAME` or in `gym:ID`.
 
-    `constants`, `discount`, `horizon` and `average` override what it says. A constant may be `"@FILE"`.
+    `constants`, `discount`, `interest`, `horizon` and `average` override what it says.
+    A constant may be `"@FILE"`.
     """
     return opened(source, constants=constants, **options).build()
 
@@ -123,7 +125,7 @@ def sorted_options(loading: Loading) -> tuple[Overrides, dict[str, object]]:
         raise SpecError(
             Diagnostic(f"there is no option {option}", help=did_you_mean(option, Loading.__optional_keys__))
         )
-    criterion = loading.get("discount"), loading.get("horizon"), loading.get("average", False)
+    criterion = loading.get("discount"), loading.get("horizon"), loading.get("average", False), loading.get("interest")
     overrides = Overrides(dict(loading.get("constants") or {}), *criterion)
     options = {name: value for name, value in loading.items() if name not in vars(overrides) and _given(value)}
     return overrides, options | ({"props": read_source(props)} if (props := loading.get("props")) else {})

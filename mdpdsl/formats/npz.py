@@ -5,24 +5,25 @@ import json
 import zipfile
 import zlib
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 
 from mdpdsl.compiler.criterion import overridden
-from mdpdsl.core.arrays import Array, Ints
+from mdpdsl.core.arrays import Array, Ints, owners
 from mdpdsl.core.columns import Column, Floating, Pooled, exact_column
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.limits import MAX_OUTCOMES, MAX_STAGES, MAX_STATES
-from mdpdsl.core.model import NO_ACTION, Criterion, Model, Overrides, Start
+from mdpdsl.core.model import NO_ACTION, Constraint, Criterion, Model, Overrides, Quantity, Start
 from mdpdsl.core.numbers import parse_rational
-from mdpdsl.core.process import END
+from mdpdsl.core.process import END, Outcomes, Timeline, Timing
 from mdpdsl.core.states import States, Value, Variable
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Frame, build
 from mdpdsl.formats.exporting import own_outcomes, pooled
 from mdpdsl.formats.files import FilePath, read_bytes
 
-VERSION = 1
+VERSION = 2  # a model with no `features` is still written as version 1, which older releases read
 _DAMAGE = ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError, OSError, EOFError
 
 
@@ -38,8 +39,8 @@ def write(model: Model) -> dict[str, bytes]:
         "approximate": model.irrational and model.irrational.message,
     }
     arrays = {
-        "format_version": np.array(VERSION),
-        "header": _text_array(json.dumps(header)),
+        "format_version": np.array(VERSION if model.features else 1),
+        "header": _text_array(json.dumps(header | (_header_of_features(model) if model.features else {}))),
         "state_codes": model.states.codes,
         "choice_start": process.choice_start,
         "action": model.action,
@@ -54,9 +55,36 @@ def write(model: Model) -> dict[str, bytes]:
         arrays |= _column_arrays(model, "final", model.final)
     if model.exists is not None:
         arrays["exists"] = model.exists
+    for name, column in _columns_of_features(model, outcomes).items():
+        arrays |= _column_arrays(model, name, column)
     content = io.BytesIO()
     np.savez(content, **arrays)  # type: ignore[arg-type]
     return {".npz": content.getvalue()}
+
+
+def _header_of_features(model: Model) -> dict[str, object]:
+    return {
+        "proper": model.criterion.proper,
+        "interest": None if model.criterion.interest is None else str(model.criterion.interest),
+        "objective": model.objective,
+        "quantities": [[name, quantity.minimize] for name, quantity in model.quantities.items()],
+        "constraints": [[each.quantity, each.relation, str(each.bound)] for each in model.constraints],
+    }
+
+
+def _columns_of_features(model: Model, outcomes: Outcomes) -> dict[str, Column]:
+    process, columns = model.process, {}
+    for k, quantity in enumerate(model.quantities.values()):
+        columns |= {f"quantity_{k}": quantity.reward} | (
+            {} if quantity.final is None else {f"final_{k}": quantity.final}
+        )
+    if process.timing:
+        columns["duration"] = process.timing.duration
+        if process.timing.discounted is not None:
+            order = np.lexsort((process.successor, owners(process.outcome_start)))
+            columns["discounted"] = process.timing.discounted.take(order)
+    timeline = outcomes.timeline.columns if outcomes.timeline else []
+    return columns | {f"timeline_{k}": column for k, column in enumerate(timeline)}
 
 
 def read(path: FilePath, overrides: Overrides) -> Model:
@@ -77,26 +105,17 @@ def decode(name: str, encoded: bytes, overrides: Overrides) -> Model:
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error, MemoryError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise SpecError(f"{name} is damaged, or is not an .npz model: {cause}") from error
-    return _with_criterion(model, overridden(model.criterion, overrides))
+    return model.with_criterion(overridden(model.criterion, overrides))
 
 
 def _check_version(archive: Any, name: str) -> None:
     if "format_version" not in archive:
         message = f"{name} has no format_version, so mdpdsl did not write it"
         raise SpecError(Diagnostic(message, help="read your own arrays in Python, with mdpdsl.from_arrays"))
-    if (version := int(archive["format_version"])) != VERSION:
-        message = f"{name} has format version {version}, and this release reads version {VERSION}"
+    if (version := int(archive["format_version"])) not in range(1, VERSION + 1):
+        message = f"{name} has format version {version}, and this release reads versions up to {VERSION}"
         raise SpecError(Diagnostic(message, help="upgrade mdpdsl"))
     _require(sum(member.file_size for member in archive.zip.infolist()) <= 32 * MAX_OUTCOMES, "size")
-
-
-def _with_criterion(model: Model, criterion: Criterion) -> Model:
-    by_stage = model.is_staged or model.exists is not None or model.horizon in (0, 1)
-    if by_stage and criterion.horizon != model.horizon:
-        raise SpecError(
-            f"{model.name} was saved with rules for each of {model.horizon} stages, so its horizon is fixed"
-        )
-    return replace(model, criterion=criterion, final=None if criterion.horizon is None else model.final)
 
 
 def _model(name: str, arrays: dict[str, Array]) -> Model:
@@ -115,10 +134,41 @@ def _model(name: str, arrays: dict[str, Array]) -> Model:
     frame = Frame(name, states, action_names, choice_start, action, criterion, False, _start(arrays, n), irrational)
     probability = _column(arrays, "probability", len(successor))
     rows = Distributions(outcome_start, probability, frame.describe, FLOAT_TOLERANCE)
-    model = build(frame, rows, successor, _column(arrays, "reward", len(successor)), per_outcome=True)
+    outcomes = Outcomes(outcome_start, successor, probability, _column(arrays, "reward", len(successor)))
+    model = build(frame, rows, successor, outcomes.reward, per_outcome=True)
+    if int(arrays["format_version"]) > 1:
+        model = _with_time(_with_quantities(model, header, arrays), outcomes, arrays)
     final, exists = _column(arrays, "final", n) if "final" in arrays else None, arrays.get("exists")
     _require(exists is None or (exists.dtype == bool and exists.shape == (header["horizon"] + 1, n)), "exists")
     return replace(model, minimize=header["minimize"], final=final, exists=exists)
+
+
+def _with_quantities(model: Model, header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+    quantities, objective = {}, str(header["objective"])
+    for k, (name, minimize) in enumerate(header["quantities"]):
+        _require(type(name) is str and name not in (objective, *quantities) and type(minimize) is bool, "quantities")
+        final = _column(arrays, f"final_{k}", len(model.states)) if f"final_{k}" in arrays else None
+        quantities[name] = Quantity(_column(arrays, f"quantity_{k}", model.process.n_choices), minimize, final)
+    constraints = []
+    for name, relation, bound in header["constraints"]:
+        _require(name in (objective, *quantities) and relation in ("<=", ">=") and model.start, "constraints")
+        constraints.append(Constraint(name, relation == "<=", parse_rational(bound)))
+    return replace(model, objective=objective, quantities=quantities, constraints=constraints)
+
+
+def _with_time(model: Model, outcomes: Outcomes, arrays: dict[str, Array]) -> Model:
+    if "duration" not in arrays:
+        return model
+    process, duration = model.process, _column(arrays, "duration", model.process.n_choices)
+    discounted = _column(arrays, "discounted", len(process.successor)) if model.discount < 1 else None
+    _require(duration.floats.min() >= 0, "duration")
+    if discounted is not None:
+        most = process.probability.floats + process.probability.error() + discounted.error()
+        _require(((discounted.floats >= 0) & (discounted.floats <= most)).all(), "discounted")
+    model = replace(model, process=replace(process, timing=Timing(duration, discounted)))
+    names = takewhile(arrays.__contains__, (f"timeline_{k}" for k in count()))
+    timeline = [_column(arrays, name, len(outcomes.successor)) for name in names]
+    return replace(model, itemise=replace(outcomes, timeline=Timeline.of(timeline)).select) if timeline else model
 
 
 def _criterion(header: dict[str, Any]) -> Criterion:
@@ -126,7 +176,9 @@ def _criterion(header: dict[str, Any]) -> Criterion:
     _require(type(average) is bool and type(header["minimize"]) is bool and 0 <= discount <= 1, "criterion")
     _require(horizon is None or (type(horizon) is int and 0 <= horizon <= MAX_STAGES), "horizon")
     _require(not average or (horizon is None and discount == 1), "criterion")
-    return Criterion(discount, horizon, average)
+    proper, interest = header.get("proper", False), header.get("interest")
+    _require(proper is False or (proper is True and discount == 1 and horizon is None and not average), "criterion")
+    return Criterion(discount, horizon, average, proper, None if interest is None else parse_rational(interest))
 
 
 def _states(described: list[Any], codes: Ints) -> States:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.formats.cells import WORKBOOKS
 from mdpdsl.formats.files import FilePath
 
@@ -27,6 +27,7 @@ class Format:
     signature: str | None = None  # how its text begins, where the suffix does not tell
     options: tuple[str, ...] = ()  # the keywords of `load` that it takes, besides the criterion's
     keeps_approximation: bool = False
+    features: tuple[Feature, ...] = ()  # those that it can be written with
 
 
 LANGUAGE = Format(
@@ -53,7 +54,14 @@ FORMATS = (
     LANGUAGE,
     TABLE,
     GYMNASIUM,
-    Format("an .npz model", (".npz",), read="formats.npz:read", write="formats.npz:write", keeps_approximation=True),
+    Format(
+        "an .npz model",
+        (".npz",),
+        read="formats.npz:read",
+        write="formats.npz:write",
+        keeps_approximation=True,
+        features=tuple(Feature),
+    ),
     PRISM,
     Format(
         "a JANI model",

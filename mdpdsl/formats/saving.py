@@ -29,7 +29,7 @@ def source_of(model: Model) -> str:
 
 def write_model(model: Model, target: FilePath, inputs: Iterable[FilePath]) -> list[Path]:
     path, kind = Path(target), format_to_write(target)
-    refuse_features(model, kind.title)
+    refuse_features(model, kind.title, kind.features)
     files = {
         path if suffix == path.suffix.lower() else path.with_suffix(suffix): content
         for suffix, content in writer(kind)(model).items()

@@ -9,8 +9,9 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools, Ints, members, owners
 from mdpdsl.core.columns import Column, Floating, Joined, repeated
-from mdpdsl.core.model import Model, Start
-from mdpdsl.core.numbers import ZERO, Number, rational
+from mdpdsl.core.model import Feature, Model, Start
+from mdpdsl.core.numbers import ONE, ZERO, Number, rational
+from mdpdsl.core.process import Timing
 from mdpdsl.core.result import Result
 from mdpdsl.core.states import States, Value, Variable, spell
 from mdpdsl.formats.loading import Loading
@@ -62,7 +63,7 @@ def diff(
     title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Differences:
-    """Compare criteria, states, starts, actions, probabilities, expected rewards, and terminal and final values.
+    """Compare criteria, constraints, states, starts, actions, probabilities, values, and what steps pay and take.
 
     Probabilities, rewards and values that are within `tolerance` of each other are equal.
     """
@@ -86,7 +87,7 @@ def _loaded(mdp: ModelLike, other: ModelLike, loading: Loading) -> Model:
     """Between a spec and a table, the constants are meant for the one and the terminal states for the other."""
     own, theirs = map(_options, (mdp, other))
     kept = {name: value for name, value in loading.items() if name not in theirs - own}
-    return as_model(mdp, **cast(Loading, kept))
+    return as_model(mdp, "diff", *Feature, **cast(Loading, kept))
 
 
 def _options(mdp: ModelLike) -> set[str]:
@@ -98,13 +99,25 @@ def _criteria(a: Model, b: Model) -> Iterator[Difference]:
     def terms(model: Model) -> dict[str, Any]:
         return {
             "criterion": "average" if model.criterion.average else "total",
-            "discount": model.discount,
+            "discount": model.discount if model.criterion.interest is None else "none",
+            "interest": "none" if model.criterion.interest is None else model.criterion.interest,
             "horizon": "none" if model.horizon is None else str(model.horizon),
             "objective": "minimize" if model.minimize else "maximize",
+            "proper": "yes" if model.criterion.proper else "no",
+            **{f"quantity {name}": "cost" if each.minimize else "reward" for name, each in model.quantities.items()},
+            **{f"subject to {each.quantity} {each.relation}": each.bound for each in model.constraints},
         }
 
-    pairs = zip(terms(a).items(), terms(b).values(), strict=True)
-    return (Difference(what, first, second) for (what, first), second in pairs if first != second)
+    mine, theirs = terms(a), terms(b)
+    for what in mine | theirs:
+        if (first := mine.get(what, "none")) != (second := theirs.get(what, "none")):
+            yield Difference(what, first, second)
+
+
+def _timing(model: Model) -> Timing:
+    process = model.process
+    discounted = process.probability * repeated(model.discount, len(process.successor))
+    return process.timing or Timing(repeated(ONE, process.n_choices), discounted)
 
 
 def _counterparts(a: States, b: States) -> Ints:
@@ -197,24 +210,40 @@ class _Pair:
                 np.zeros(len(extra), bool),
                 lambda k: b.action_name(extra[k]),
             ),
-            self._probabilities(mine, found),
+            self._by_outcome("probability", mine, found, a.process.probability, b.process.probability),
             self._rewards("cost" if a.minimize else "reward", mine, found),
+            *self._quantities(mine, found),
+            *self._times(mine, found),
         ]
 
-    def _probabilities(self, mine: Ints, theirs: Ints) -> _Group:
-        """The chance of stopping is what is left, so it differs only if one of these does."""
+    def _quantities(self, mine: Ints, theirs: Ints) -> Iterator[_Group]:
+        a, b = self.a, self.b
+        for name in filter(b.quantities.__contains__, a.quantities):
+            first = a.quantities[name].reward.take(a.first_choice + mine)
+            second = b.quantities[name].reward.take(b.first_choice + theirs)
+            yield self._by_choice(name, mine, *(-x if a.quantities[name].minimize else x for x in (first, second)))
+
+    def _times(self, mine: Ints, theirs: Ints) -> Iterator[_Group]:
+        if self.a.process.timing or self.b.process.timing:
+            first, second = _timing(self.a), _timing(self.b)
+            yield self._by_choice("duration", mine, first.duration.take(mine), second.duration.take(theirs))
+            if self.a.discount == self.b.discount and first.discounted is not None and second.discounted is not None:
+                yield self._by_outcome("discounted probability", mine, theirs, first.discounted, second.discounted)
+
+    def _by_outcome(self, what: str, mine: Ints, theirs: Ints, own: Column, other: Column) -> _Group:
+        """The chance of stopping is what is left, so it differs only if one of the probabilities does."""
         p, q = self.a.process, self.b.process
         (left, start), (right, their_start) = members(p.outcome_start, mine), members(q.outcome_start, theirs)
         keys, first, second = self._unequal_by_key(
             owners(start).astype(np.int64) * self.size + p.successor[left],
-            p.probability.take(left),
+            own.take(left),
             owners(their_start).astype(np.int64) * self.size + self.in_a[q.successor[right]],
-            q.probability.take(right),
+            other.take(right),
         )
         choices, successors = mine[keys // self.size], keys % self.size
 
         def describe(k: int) -> Difference:
-            difference = self._about(choices[k], "probability", self._number(first, k), self._number(second, k))
+            difference = self._about(choices[k], what, self._number(first, k), self._number(second, k))
             return replace(difference, next_state=self._label(successors[k]))
 
         return _Group(p.state_of[choices], describe)
@@ -222,8 +251,11 @@ class _Pair:
     def _rewards(self, what: str, mine: Ints, theirs: Ints) -> _Group:
         """Both in the first model's sign, so that a forgotten `minimize` is one difference."""
         columns = self.a.process.reward.take(mine), self.b.process.reward.take(theirs)
+        return self._by_choice(what, mine, *map(self.a.signed, columns))
+
+    def _by_choice(self, what: str, mine: Ints, *columns: Column) -> _Group:
         at = np.flatnonzero(self._unequal(*columns))
-        first, second = (self.a.signed(column.take(at)) for column in columns)
+        first, second = (column.take(at) for column in columns)
         return _Group(
             self.a.process.state_of[mine[at]],
             lambda k: self._about(mine[at[k]], what, self._number(first, k), self._number(second, k)),

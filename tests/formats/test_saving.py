@@ -108,7 +108,7 @@ def test_foreign_and_damaged_npz_files_are_refused(tmp_path):
         return refusal(mdpdsl.load, path)
 
     assert "from_arrays" in refused(P=np.eye(2))
-    assert "format version 2" in refused(**good | {"format_version": 2})
+    assert "format version 3" in refused(**good | {"format_version": 3})
     assert "pickle" in refused(**good | {"action": np.array([{}])})
     assert "invalid successor" in refused(**good | {"successor": good["successor"] + 9})
     assert "not 1" in refused(**good | {"probability": good["probability"] * 0})

@@ -1,5 +1,7 @@
 """A spec's claims are about the spec as it is written, whatever `--set` and the criterion's flags have changed."""
 
+from dataclasses import replace
+
 from mdpdsl.compiler.outline import CRITERIA
 from mdpdsl.compiler.spec import Spec, compile_spec
 from mdpdsl.compiler.values.scalars import show
@@ -16,7 +18,12 @@ def changes(model: Model) -> dict[str, str]:
         name: value if isinstance(value, str) else show(program.environment.constants[name])
         for name, value in given.constants.items()
     }
-    criterion = {"discount": given.discount, "horizon": given.horizon, "average": "true" if given.average else None}
+    criterion = {
+        "discount": given.discount,
+        "interest": given.interest,
+        "horizon": given.horizon,
+        "average": "true" if given.average else None,
+    }
     return changed | {name: str(value) for name, value in criterion.items() if value is not None}
 
 
@@ -27,5 +34,5 @@ def as_written(model: Model) -> Model:
     program = model.origin.program
     given = program.overrides
     has_criterion = any(name in program.outline.settings for name in CRITERIA)
-    kept = Overrides() if has_criterion else Overrides({}, given.discount, given.horizon, given.average)
+    kept = Overrides() if has_criterion else replace(given, constants={})
     return compile_spec(model.origin.source, kept)

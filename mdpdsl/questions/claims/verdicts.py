@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mdpdsl.compiler.constants import is_infinity, layered
@@ -72,12 +72,8 @@ class _Variants:
             model = self.model
             if isinstance(model.origin, Spec):
                 self._known[key] = Answers(model.origin.recompile(overrides))
-            elif model.is_staged or model.exists is not None:
-                raise SpecError(f"the rules of {model.name} differ by stage, so its criterion cannot be changed")
             else:
-                criterion = overridden(model.criterion, overrides)
-                final = None if criterion.horizon is None else model.final
-                self._known[key] = Answers(replace(model, criterion=criterion, final=final))
+                self._known[key] = Answers(model.with_criterion(overridden(model.criterion, overrides)))
         return self._known[key]
 
 
@@ -133,7 +129,9 @@ class _Judge:
         average = "average" in changes and self.base.value(changes["average"], "with")
         if type(average) is not bool:
             raise changes["average"].at.error(f"average is true or false, not {scalars.describe(average)}")
-        overrides = Overrides(constants, changes.get("discount"), changes.get("horizon"), average)
+        overrides = Overrides(
+            constants, changes.get("discount"), changes.get("horizon"), average, changes.get("interest")
+        )
         if "average" in changes and self.variants.model.criterion.average and not changes_criterion(overrides):
             raise changes["average"].at.error("without average the claim has no criterion", "give it a discount")
         return overrides
@@ -143,6 +141,7 @@ class _Judge:
         model = self.variants.model
         below = self.own.overrides if self.own else Overrides(horizon=model.horizon, average=model.criterion.average)
         program = CheckedSpec(self.outline, layered(below, overrides), None if self.own else _names_of(model))
+        program.names.quantities = list(model.quantities)
         program.check_policies()
         program.check_words(model.states.variables)
         return program

@@ -8,8 +8,9 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats, Ints, members, owners
 from mdpdsl.core.model import Model
+from mdpdsl.core.numbers import to_float
 from mdpdsl.core.policy import Policy, Rule
-from mdpdsl.core.process import END
+from mdpdsl.core.process import END, Timeline
 
 
 class Lottery:
@@ -41,6 +42,7 @@ class Moves:
     choice: Ints
     successor: Ints  # or END
     reward: Floats  # in the user's sign
+    timeline: Timeline | None
 
     @classmethod
     def of(cls, model: Model, rule: Rule, states: Ints) -> "Moves":
@@ -51,7 +53,26 @@ class Moves:
             outcomes.start[start].astype(np.intp), outcomes.probability.floats * rule.weight.floats[source]
         )
         successor, reward = outcomes.successor.astype(np.intp), model.signed(outcomes.reward).floats
-        return cls(model, lottery, rule.choice[source], successor, reward)
+        return cls(model, lottery, rule.choice[source], successor, reward, outcomes.timeline)
+
+    def lived(self, drawn: Ints, random: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+        """With a time drawn for each race: what these items pay, what that is worth at their start, and their times."""
+        timeline, interest = self.timeline, float(self.model.criterion.interest or 0)
+        if timeline is None:  # the horizon, where values are collected
+            return self.reward[drawn], self.reward[drawn], np.zeros(len(drawn))
+        paid, worth, time = np.zeros((3, len(drawn)))
+        for leg in timeline.legs:
+            paid += leg.paid.floats[drawn]
+            worth += leg.paid.floats[drawn] * discount_over(self.model, time)
+            time += leg.fixed.floats[drawn] + leg.random.floats[drawn] * random.standard_exponential(len(drawn))
+        flow, sign = timeline.flow.floats[drawn], -1 if self.model.minimize else 1
+        annuity = -np.expm1(-interest * time) / interest if interest else time
+        return sign * (paid + flow * time), sign * (worth + flow * annuity), time
+
+
+def discount_over(model: Model, time: Floats) -> Floats:
+    interest = model.criterion.interest
+    return np.asarray(to_float(model.discount) ** time if interest is None else np.exp(-to_float(interest) * time))
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ from mdpdsl.solving.optimum import optimise, policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.start import starting_at, value_at_start
 
-_CRITERIA = ("discount", "horizon")
+_CRITERIA = ("discount", "interest", "horizon")
 _PIECE = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)
 _RANGE = re.compile(r"""([^\[{"':]+?)\.\.([^\[{"':]+)(?::(.+))?""")
 
@@ -113,7 +113,8 @@ def sweep(
 ) -> Sweep:
     """V* at `start` or `state`, or the value of a named `policy`, for each combination of values.
 
-    `over` maps constants, `discount` or `horizon` to their values, as a list or as text such as "1, 5..9, 0..1:0.1".
+    `over` maps constants, `discount`, `interest` or `horizon` to their values,
+    as a list or as text such as "1, 5..9, 0..1:0.1".
     `loading` is passed to `load`. A point that fails is kept with its error; if all do, the first error is raised.
     """
     settings, (fixed, _) = Settings(backend, tolerance, sweeps, budget), sorted_options(loading)
@@ -172,7 +173,7 @@ class _Job:
 
 def _overrides(values: Mapping[str, Any]) -> Overrides:
     constants = {name: value for name, value in values.items() if name not in _CRITERIA}
-    return Overrides(constants, values.get("discount"), values.get("horizon"))
+    return Overrides(constants, values.get("discount"), values.get("horizon"), interest=values.get("interest"))
 
 
 def _as_refusal(error: BaseException) -> SpecError:
