@@ -42,7 +42,10 @@ def write_archive(name: str, contents: dict[str, bytes]) -> None:
 
 def write_standard_library() -> None:
     original = next(path for path in sys.path if path.endswith(".zip"))
-    with zipfile.ZipFile(original) as old, zipfile.ZipFile(DIST / "python_stdlib.zip", "w", zipfile.ZIP_DEFLATED) as new:
+    with (
+        zipfile.ZipFile(original) as old,
+        zipfile.ZipFile(DIST / "python_stdlib.zip", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
         for name in old.namelist():
             is_module = name.endswith(".py")
             new.writestr(name + "c" * is_module, compiled(old.read(name), name) if is_module else old.read(name))
