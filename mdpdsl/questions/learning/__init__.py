@@ -1,0 +1,1 @@
+"""Learning from given episodes, update by update, as on paper."""
