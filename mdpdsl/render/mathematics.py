@@ -7,7 +7,7 @@ from typing import Any
 
 from mdpdsl.render.escaping import html_text, latex_text
 
-_TOKEN = re.compile(r"[VQ]\*|\.\.\.|[0-9]+(?:\.[0-9]+)?|[A-Za-z]+|[<>~!]=|->|\S")
+_TOKEN = re.compile(r"[VQ]\*|\.\.\.|[0-9]+(?:\.[0-9]+)?|[A-Za-z]+|[<>~!]=|->|<- |\S")
 _ROOT = re.compile(r"\{\\left(\([^()]*)\\right\)\}")  # the arguments of CRootOf
 _LONGEST_UNBROKEN = 100  # characters of a formula
 _GREEK = ("alpha", "beta", "gamma", "delta", "epsilon", "theta", "lambda", "mu", "rho", "sigma", "tau")
@@ -20,12 +20,14 @@ _SIGNS = {  # as typed: in LaTeX, and in MathML
     ">=": (r"\ge ", "<mo>≥</mo>"),
     "!=": (r"\ne ", "<mo>≠</mo>"),
     "~=": (r"\approx ", "<mo>≈</mo>"),
+    "<-": (r"\gets ", "<mo>←</mo>"),
     "->": (r"\to ", "<mo>→</mo>"),
     "...": (r"\dots ", "<mo>…</mo>"),
     "{": (r"\{", '<mo stretchy="false">{</mo>'),
     "}": (r"\}", '<mo stretchy="false">}</mo>'),
     ",": (r",\allowbreak ", "<mo>,</mo>"),
     "inf": (r"\infty ", "<mi>∞</mi>"),
+    "alpha": (r"\alpha ", "<mi>α</mi>"),
     "gamma": (r"\gamma ", "<mi>γ</mi>"),
     "pi": (r"\pi ", "<mi>π</mi>"),
 }
@@ -75,6 +77,12 @@ def subscript(base: "str | Math", index: "str | Math") -> Math:
     return Math(f"{base.plain}_{index.plain}", f"{base.latex}_{{{index.latex}}}", mathml)
 
 
+def power(base: Math, exponent: int) -> Math:
+    base = base if re.fullmatch(r"[0-9.]+", base.plain) else math("(", base, ")")
+    mathml = f"<msup><mrow>{base.markup}</mrow><mn>{exponent}</mn></msup>"
+    return Math(f"{base.plain}^{exponent}", f"{base.latex}^{{{exponent}}}", mathml)
+
+
 def formula(expression: Any) -> Math:
     """A sympy expression, or an element of one of sympy's fields."""
     import sympy
@@ -96,7 +104,7 @@ def formula(expression: Any) -> Math:
 
 
 def _notation(text: str) -> Math:
-    forms = [_token(token) for token in _TOKEN.findall(text)]
+    forms = [_token(token) for token in map(str.strip, _TOKEN.findall(text))]
     return Math(text, "".join(latex for latex, _ in forms), "".join(mathml for _, mathml in forms))
 
 

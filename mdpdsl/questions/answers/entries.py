@@ -1,166 +1,133 @@
-"""The rows of an answer as they were written, in CSV, in JSON or in Python, before they are matched to a model."""
+"""An answer as it was written, whatever its form, before it is matched to a model."""
 
-import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from enum import StrEnum
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
-from mdpdsl.core.model import Model
-from mdpdsl.core.numbers import parse_rational
-from mdpdsl.formats.files import FilePath, read_source
-from mdpdsl.formats.sheet import Cell, Sheet
-from mdpdsl.questions.answers.headers import read_answer_sheet
-from mdpdsl.questions.arguments import by_state
+from mdpdsl.core.numbers import parse_rational, to_float
+from mdpdsl.formats.sheet import Cell, Sheet, title_key
+
+BLANKS = frozenset(["", "-", "–", "—", "?", "nan", "NaN", "NA", "N/A", "n/a"])  # for no answer
 
 _PLAIN = re.compile(r"-?(?:inf|[0-9]{1,20}(?:\.(?![0-9]{3}\Z)[0-9]{1,30})?(?:e[+-]?[0-9]{1,2})?)")  # never 1.234
-_BLANKS = {
-    "",
-    "-",
-    "–",
-    "—",
-    "?",
-    "nan",
-    "NaN",
-    "NA",
-    "N/A",
-    "n/a",
-}  # for no answer
-_SPECIAL = {"nan": None, "oo": "inf", "-oo": "-inf"}
+_FLOAT_DIGITS = 15
+
+
+class Part(StrEnum):
+    """What an exercise can ask for."""
+
+    VALUES = "values"
+    ACTIONS = "actions"
+    Q = "q"
+    BIAS = "bias"
+
+
+_AS_IN_BOOKS = {
+    Part.VALUES: r"(optimal|state)?(v|u|j|g|values?|utility|utilities|gain)(\*|star|pi|π|k|t|\d+)*",
+    Part.ACTIONS: r"(optimal|best|greedy)?(pi|π|policy|actions?|moves?|decision)(\*|star|k|t|\d+)*",
+    Part.Q: r"q(\*|star|pi|π|k|t|\d+|values?)*",
+    Part.BIAS: r"h\*?|bias|relativevalues?",
+}
+
+
+def part_named(title: str) -> Part | None:
+    """`V*(s)`, `v_pi` and `gain` are values, and `π*` and `best move` are actions."""
+    key = re.sub(r"[\^{}\\$]|\((\w+,?)+\)\Z", "", title_key(title[:60]))
+    return next((part for part, pattern in _AS_IN_BOOKS.items() if re.fullmatch(pattern, key)), None)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A cell that loses its mark, and why."""
+
+    text: str
+    cause: Diagnostic
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """A column of an answer. A cell is None for a blank, a numeral, an action, `{action: probability}` or unreadable."""
+
+    part: Part
+    states: Sequence[object]  # each as `States.find` takes it
+    cells: Sequence[object]
+    actions: Sequence[str] | None = None  # of each Q
+    stages: Sequence[object] | None = None
+    span: Callable[[int], Span | None] = field(default=lambda row: None)
 
 
 @dataclass(frozen=True)
 class Entries:
-    """Columns of equal length. One that the answer does not have is None, and so is a blank cell."""
-
     name: str
-    states: Sequence[Any]  # each as `States.find` takes it
-    values: Sequence[str | None] | None = None  # numerals that are known to be valid
-    actions: Sequence[Any] | None = None  # names, or {name: probability}
-    exact: Sequence[Any] | None = None  # the fractions that mdpdsl writes beside its floats
-    stages: Sequence[Any] | None = None
-    stage: Any = None  # of the whole answer
-    span: Callable[[int, str], Span | None] = field(default=lambda row, column: None)
+    columns: Sequence[Responses]
+    notes: Sequence[str] = ()  # on what was guessed, or set aside
 
-    def error(self, row: int, column: str, message: str, help: str | None = None) -> SpecError:
-        span = self.span(row, column)
+    @property
+    def answered(self) -> set[Part]:
+        return {column.part for column in self.columns if any(cell is not None for cell in column.cells)}
+
+    def error(self, column: Responses, row: int, message: str, help: str | None = None) -> SpecError:
+        span = column.span(row)
         return SpecError(Diagnostic(message if span else f"{self.name}, entry {row + 1}: {message}", span, help=help))
 
 
-def read_entries(model: Model, path: FilePath) -> Entries:
-    source = read_source(path)
-    is_json = source.name.lower().endswith(".json") or source.text.lstrip().startswith("{")
-    return json_entries(source) if is_json else _csv_entries(model, source)
+def numerals(source: Source, columns: Sequence[Sequence[object]], lines: Sequence[int] = ()) -> list[list[object]]:
+    """Cells as numerals with the digits that were written. After working such as `7/2 = 3.5`, the last one counts.
+
+    The columns are read together, since one cell may settle what the comma in another means. If none does, the whole
+    answer is refused: the student made no mistake.
+    """
+    typed = list(dict.fromkeys(cell for column in columns for cell in column if isinstance(cell, str)))
+    rows = {cell: row for column in columns for row, cell in enumerate(column) if isinstance(cell, str)}
+    results = [re.split("[=≈~]", text)[-1].strip() for text in typed]
+    at = [lines[rows[text]] if lines else 1 for text in typed]
+    sheet = Sheet(source, "\t", Span(source, 1), {"value": 0}, {"value": results}, at, ["value"])
+    read = {text: _numeral(text, Cell(sheet, row, "value")) for row, text in enumerate(typed)}
+    return [[read[cell] if isinstance(cell, str) else _of_number(cell) for cell in column] for column in columns]
 
 
-def json_entries(source: Source) -> Entries:
-    try:
-        data = json.loads(source.text, parse_float=Decimal, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        span = Span(source, error.lineno, error.colno, error.colno + 1)
-        raise SpecError(Diagnostic(f"this is not valid JSON: {error.msg.lower()}", span)) from error
-    except (ValueError, ArithmeticError, RecursionError) as error:
-        raise SpecError(f"cannot read {source.name}: {error}") from error
-    records = data.get("states") if isinstance(data, dict) else None
-    if not isinstance(records, list) or not all(isinstance(each, dict) and "state" in each for each in records):
-        shape = 'write {"states": [{"state": ..., "value": ..., "action": ...}, ...]}'
-        raise SpecError(Diagnostic(f"{source.name} is not an answer", help=shape))
-
-    def column(*keys: str) -> list[Any] | None:
-        cells = [None] * len(records)
-        for key in reversed(keys):
-            cells = [
-                cell if (own := each.get(key)) in (None, {}) else own for each, cell in zip(records, cells, strict=True)
-            ]
-        return None if cells.count(None) == len(cells) else cells
-
-    states = [record["state"] for record in records]
-    values, actions = _numerals(source.name, column("value", "exact")), column("action", "probabilities")
-    return Entries(source.name, states, values, actions, column("exact"), column("stage"), data.get("stage"))
+def with_exact(numeral: object, exact: object) -> object:
+    """A value, given the fraction that mdpdsl writes beside it. That is the more precise, and must not contradict it."""
+    if not isinstance(numeral, str) or not isinstance(exact, str) or not re.fullmatch(r"-?\d+(/[1-9]\d*)?", exact):
+        return numeral
+    fraction = to_float(parse_rational(exact))
+    value = to_float(parse_rational(numeral)) if "/" in numeral else float(numeral)
+    if value == fraction:
+        return exact if len(numeral) >= _FLOAT_DIGITS else numeral
+    if "/" not in numeral and "inf" not in numeral and Decimal(fraction).is_finite():
+        last_place = Decimal(1).scaleb(int(Decimal(numeral).as_tuple().exponent))
+        if abs(Decimal(fraction) - Decimal(numeral)) <= last_place:
+            return numeral
+    return Unreadable(numeral, Diagnostic(f"the column exact has {exact[:40]} instead"))
 
 
-def given_entries(model: Model, values: Any, actions: Any) -> Entries:
-    """Each is None, a mapping from states, or a sequence in the order of the states."""
-    columns = [None if each is None else by_state(model, each, "the answer", "entries") for each in (values, actions)]
-    states = sorted({state for column in columns for state in column or ()})
-    values, actions = (None if column is None else list(map(column.get, states)) for column in columns)
-    return Entries("<answer>", [model.states[state] for state in states], _numerals("<answer>", values), actions)
+def action_cells(cells: Sequence[object], action_names: Sequence[str]) -> list[object]:
+    blanks = BLANKS.difference(action_names)
+    return [None if cell is None or (not isinstance(cell, Mapping) and str(cell) in blanks) else cell for cell in cells]
 
 
-def _csv_entries(model: Model, source: Source) -> Entries:
-    variables = model.states.variables
-    names = [variable.name for variable in variables]
-    taken = set(map(str.casefold, names))
-    # A variable called `value` cannot have a column of its own.
-    layouts = [] if taken & {"value", "action"} else [names, [slot for each in variables for slot in each.slots]]
-    layouts += [["state"]]
-    extras = [name for name in ("exact", "probabilities", "stage") if name not in taken]
-    sheet = read_answer_sheet(source, [name for layout in layouts[::-1] for name in layout], extras)
-    columns = {name: [text or None for text in texts] for name, texts in sheet.columns.items()}
-    layout = next((layout for layout in layouts if columns.keys() >= set(layout)), None)
-    if layout is None:
-        missing = ", ".join(name for name in layouts[0] if name not in columns)
-        hint = "give each state variable a column, or the whole state one named state"
-        raise SpecError(Diagnostic(f"there is no column {missing}", sheet.header, help=hint))
-    if not columns.keys() & {"value", "action"}:
-        raise SpecError(Diagnostic("there is no column value or action", sheet.header, help="add one, or both"))
-    cells = [sheet.columns[name] for name in layout]
-    states = cells[0] if len(cells) == 1 else list(zip(*cells, strict=True))
-    extra = {name: columns.get(name) for name in extras}
-    actions: Any = columns.get("action")
-    if actions:
-        blanks = _BLANKS.difference(model.action_names)
-        actions = [None if action in blanks else action for action in actions]
-    if actions and (mixtures := extra.get("probabilities")):
-        actions = [action or _mixture(text) for action, text in zip(actions, mixtures, strict=True)]
-
-    def span(row: int, column: str) -> Span:
-        if column == "state" and len(layout) > 1:
-            return Span(source, sheet.lines[row])
-        return sheet.span(row, layout[0] if column == "state" else column)
-
-    values = _sheet_numerals(sheet) if "value" in columns else None
-    return Entries(source.name, states, values, actions, extra.get("exact"), extra.get("stage"), span=span)
-
-
-def _sheet_numerals(sheet: Sheet) -> list[str | None]:
-    numerals: dict[str, str | None] = dict.fromkeys(_BLANKS)
-    for row, text in enumerate(sheet.columns["value"]):
-        if text in numerals:
-            continue
-        if _PLAIN.fullmatch(text):
-            numerals[text] = text
-        else:
-            cell = Cell(sheet, row, "value")
-            cell.number()  # refuses what is no number
-            numerals[text] = cell.numeral
-    return [numerals[text] for text in sheet.columns["value"]]
-
-
-def _mixture(text: str | None) -> dict[str, str] | None:
-    """`slow: 0.25 | fast: 0.75`."""
-    return {name: weight for name, _, weight in (part.rpartition(":") for part in text.split("|"))} if text else None
-
-
-def _numerals(name: str, numbers: Sequence[Any] | None) -> list[str | None] | None:
-    """A float has the digits that Python prints."""
-    if numbers is None:
+def _numeral(text: str, cell: Cell) -> str | Unreadable | None:
+    if text in BLANKS:
         return None
-    texts = (None if number is None else str(number) for number in numbers)
-    numerals = [_SPECIAL.get(text, text.lower()) if text else None for text in texts]
-    for row, numeral in enumerate(numerals):
-        if numeral is not None and not _PLAIN.fullmatch(numeral):
-            try:
-                parse_rational(numeral)
-            except ValueError as error:
-                raise SpecError(f"{name}, entry {row + 1}: the value {error}") from error
-    return numerals
+    if _PLAIN.fullmatch(cell.text):
+        return cell.text
+    numeral = cell.numeral
+    try:
+        cell.number()
+    except SpecError as error:
+        return Unreadable(text, Diagnostic("this is not a number", error.diagnostics[0].span))
+    return numeral
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        raise ValueError("an object has the same key twice")
-    return record
+def _of_number(number: object) -> str | Unreadable | None:
+    """From JSON or Python. A float has the digits that Python prints."""
+    text = str(number).lower().replace("oo", "inf").replace("infinity", "inf")
+    if number is None or text == "nan":
+        return None
+    try:
+        return text if _PLAIN.fullmatch(text) or parse_rational(text) is not None else None
+    except ValueError:
+        return Unreadable(str(number), Diagnostic("this is not a number"))

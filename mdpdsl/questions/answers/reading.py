@@ -1,28 +1,28 @@
-"""Answer files, matched to a model: which state each row is about, and the value and action that it gives."""
+"""Answer files, matched to a model: which state each entry is about, and the number or the action that it gives."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mdpdsl.core.arrays import Array, Bools, Floats, Index, Ints, objects
 from mdpdsl.core.columns import Column, Exact
-from mdpdsl.core.diagnostics import SpecError, did_you_mean
-from mdpdsl.core.model import Model, squeezed
+from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
+from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ONE, Number, Rational, parse_rational, to_float
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.states import spell
+from mdpdsl.formats.cells import FrameLike, read_table
 from mdpdsl.formats.files import FilePath
-from mdpdsl.questions.answers.entries import Entries, read_entries
-from mdpdsl.questions.matching import ABSENT, action_codes, find_choices, find_states
+from mdpdsl.questions.answers.dictionaries import json_entries
+from mdpdsl.questions.answers.entries import Entries, Part, Responses, Unreadable
+from mdpdsl.questions.answers.lines import has_lines, line_entries
+from mdpdsl.questions.answers.tables import table_entries
+from mdpdsl.questions.matching import ABSENT, find_choices
+from mdpdsl.questions.naming import ActionNames, locate_states
 from mdpdsl.questions.plays import choice_weights, weighted_rule
-
-_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +51,9 @@ class Written(Column):
 class Plays:
     """What an answer plays in each state at one stage. A state with one choice needs none named."""
 
-    choice: Ints  # ABSENT where the action is blank or not available; one of those played, in a mixture
+    choice: Ints  # ABSENT where the action is blank or unreadable; one of those played, in a mixture
     mixtures: dict[int, dict[int, Rational]]
+    cells: Array  # as written, or unreadable
 
     def rule(self, otherwise: Ints) -> Rule:
         choice = np.where(self.choice == ABSENT, otherwise, self.choice)
@@ -61,172 +62,174 @@ class Plays:
         return weighted_rule([self.mixtures.get(state, {each: ONE}) for state, each in enumerate(choice.tolist())])
 
 
+def read_entries(model: Model, table: FilePath | FrameLike) -> Entries:
+    source = read_table(table)
+    if source.name.lower().endswith(".json") or re.match(r"\s*(\{|\[\s*[\[{])", source.text):
+        return json_entries(model, source)
+    return line_entries(model, source) if has_lines(model, source) else table_entries(model, source)
+
+
 class AnswerSheet:
-    """An answer whose every row is about a state of the model, and no two about the same one."""
+    """An entry that is about no state, or no action, of the model is a stray. It does not spoil the others."""
 
-    def __init__(self, model: Model, entries: Entries, stage: int | None = None) -> None:
-        self.model, self.entries = model, entries
-        if entries.values is None and entries.actions is None:
-            raise SpecError(f"{entries.name} has no value and no action")
-        self._recased_action: Callable[[str], str] = cache(_recasing(model.action_names))
-        self._state = self._located()
-        self._stage = self._staged(stage)
-        self._refuse_repeats()
-        self.stages: list[int] = sorted({*np.unique(self._stage).tolist(), *([] if stage is None else [stage])}) or [0]
+    def __init__(self, model: Model, entries: Entries, stage: int = 0) -> None:
+        self.model, self.entries, self._names = model, entries, ActionNames(model)
+        self.strays: dict[Unreadable, None] = {}
+        located = {id(column.states): column.states for column in entries.columns}  # columns share them
+        found = {key: locate_states(model.states, states) for key, states in located.items()}
+        self._columns = [(each, found[id(each.states)], self._stages(each, stage)) for each in entries.columns]
+        for column, states, _ in self._columns:
+            for row in np.flatnonzero(states == ABSENT).tolist():
+                if column.cells[row] is not None:
+                    self.strays.setdefault(self._stray(column, row))
+        if self.strays and all((states == ABSENT).all() for states in found.values()):
+            raise SpecError(next(iter(self.strays)).cause)
+        self.stages = sorted({stage for _, _, stages in self._columns for stage in np.unique(stages).tolist()})
 
-    def rows(self, stage: int) -> Ints:
-        """For each state its row, or ABSENT."""
-        rows, here = np.full(len(self.model.states), ABSENT), np.flatnonzero(self._stage == stage)
-        rows[self._state[here]] = here
-        return rows
+    def cells(self, part: Part, stage: int) -> Array:
+        """For each state; or for Q, for each choice."""
+        rules = self.model.at(stage)
+        cells = np.full(rules.process.n_choices if part == Part.Q else len(rules.states), None, object)
+        for column, states, stages in self._columns:
+            if column.part != part:
+                continue
+            written = objects(column.cells)
+            rows = np.flatnonzero((stages == stage) & (states != ABSENT) & np.not_equal(written, None))  # type: ignore[call-overload]
+            places = self._choices(column, rows, states[rows], rules) if part == Part.Q else states[rows]
+            for row, place, cell in zip(rows.tolist(), places.tolist(), written[rows], strict=True):
+                if place != ABSENT:
+                    is_new = cells[place] is None or cells[place] == cell
+                    cells[place] = cell if is_new else self._twice(column, row, cells[place], states[row])
+        return cells
 
-    def cells(self, column: Any, stage: int) -> Array:
-        """A column of the entries, by state."""
-        return objects([*column, None])[self.rows(stage)]
-
-    def values(self, stage: int) -> Written:
-        return Written(self.cells(self.entries.values, stage))
+    def numbers(self, part: Part, stage: int) -> tuple[Written, Array]:
+        """Where an unreadable one is a blank; and the cells."""
+        cells = self.cells(part, stage)
+        return Written(objects(cell if type(cell) is str else None for cell in cells)), cells
 
     def plays(self, stage: int, rules: Model) -> Plays:
         """The actions written for a stage, as choices of `rules`. In a terminal state they mean nothing."""
-        cells, first = self.cells(self.entries.actions, stage), rules.process.choice_start
+        cells, first = self.cells(Part.ACTIONS, stage), rules.process.choice_start
         cells[rules.terminal] = None
-        names = [None if cell is None or isinstance(cell, Mapping) else self._action_name(cell) for cell in cells]
-        distinct = [name for name in set(names) if name is not None]
-        codes = dict(zip(distinct, action_codes(rules, distinct).tolist(), strict=True))
-        code = np.array([ABSENT if name is None else codes[name] for name in names])
-        choice = find_choices(rules, np.arange(len(cells)), code)
+        choice = self._plain_choices(rules, np.arange(len(cells)), cells)
         is_blank = np.array([cell is None for cell in cells])
         choice = np.where(is_blank & (np.diff(first) == 1), first[:-1], choice)
-        rows, mixtures = self.rows(stage), {}
-        stems = {squeezed(name).partition("(")[0] for name in rules.action_names}
-        for state in np.flatnonzero((code == ABSENT) & ~is_blank).tolist():
-            play = _mixed(cells[state], names[state])
-            for name in play:
-                if squeezed(name).partition("(")[0] not in stems and not re.fullmatch(r"-?\d+", name):
-                    hint = (
-                        did_you_mean(name, rules.action_names) or f"it has {', '.join(list(rules.actions(state))[:12])}"
-                    )
-                    message = f"state {rules.states.describe(state)} has no action {name}"
-                    raise self.entries.error(rows[state], "action", message, hint)
-            if weights := self._available(rules, state, play, rows[state]):
-                mixtures[state], choice[state] = weights, min(weights)
-        return Plays(choice, mixtures)
+        names, mixtures = self._names if rules is self.model else ActionNames(rules), {}
+        for state in np.flatnonzero((choice == ABSENT) & ~is_blank).tolist():
+            try:
+                if not isinstance(cells[state], Unreadable):
+                    mixtures[state] = _weights(names, state, cells[state])
+                    choice[state] = min(mixtures[state])
+            except SpecError as error:
+                cells[state] = Unreadable(spelt(cells[state]), error.diagnostics[0])
+        return Plays(choice, mixtures, cells)
 
-    def _action_name(self, cell: Any) -> str:
-        return self._recased_action(_respelt(spell(cell)))
+    def refuse_unreadable(self, cells: Array) -> None:
+        """Where the answer is used, and not marked."""
+        for cell in (*self.strays, *cells):
+            if isinstance(cell, Unreadable):
+                cause = cell.cause
+                raise SpecError(cause if cause.span else replace(cause, message=f"{self.entries.name}: {cause.message}"))
 
-    def _available(self, rules: Model, state: int, play: dict[str, Any], row: int) -> dict[int, Rational]:
-        """Empty if one of the actions is not available here, which is wrong but no misreading."""
-        if not set(map(squeezed, play)) <= set(map(squeezed, rules.actions(state))):
-            return {}
-        try:
-            return choice_weights(rules, state, play)
-        except SpecError as error:
-            raise self.entries.error(row, "action", error.diagnostics[0].message) from None
+    def _plain_choices(self, rules: Model, states: Ints, actions: Sequence[object] | Array) -> Ints:
+        """All at once, where a name can mean only one action; elsewhere ABSENT."""
+        position = {name: code for code, name in enumerate(rules.action_names)}
+        meanings = (self._names.meanings(action) if isinstance(action, str) else [] for action in actions)
+        codes = np.array([position[names[0]] if len(names) == 1 else ABSENT for names in meanings], np.int64)
+        return find_choices(rules, states, codes)
 
-    def _located(self) -> Ints:
-        states, written = self.model.states, self.entries.states
-        found = find_states(states, written)
-        if (found == ABSENT).any():
-            recased = _recasing(value for each in states.variables if not each.is_integer for value in each.domain)
-            found = find_states(states, list(map(recased, written)))
-        if (found == ABSENT).any():
-            row = int((found == ABSENT).argmax())
-            state = tuple(written[row].values()) if isinstance(written[row], dict) else written[row]
-            text = spell(state[0] if isinstance(state, tuple) and len(state) == 1 else state)
-            if not text.strip("(, )"):
-                raise self.entries.error(row, "state", "this row names no state", "name its state, or delete it")
-            example = f"the first is {states.describe(0)}, and the last is {states.describe(len(states) - 1)}"
-            hint = did_you_mean(text, map(states.label, range(len(states)))) if len(states.slots) == 1 else None
-            raise self.entries.error(row, "state", f"there is no state {text[:200]}", hint or example)
-        return found
+    def _choices(self, column: Responses, rows: Ints, states: Ints, rules: Model) -> Ints:
+        """Of some Qs. A terminal state has none, whatever is written there."""
+        actions = objects(column.actions or ())[rows]
+        choices, names = self._plain_choices(rules, states, actions), ActionNames(rules)
+        for k in np.flatnonzero((choices == ABSENT) & ~rules.terminal[states]).tolist():
+            try:
+                choices[k] = names.choice(states[k], actions[k])
+            except SpecError as error:
+                self.strays.setdefault(Unreadable(actions[k], replace(error.diagnostics[0], span=column.span(rows[k]))))
+        return choices
 
-    def _staged(self, default: int | None) -> Ints:
-        entries, horizon = self.entries, self.model.horizon
-        whole = (default or 0) if entries.stage is None else entries.stage
-        written = list(map(str, entries.stages or [whole] * len(self._state)))
+    def _stray(self, column: Responses, row: int) -> Unreadable:
+        states, state = self.model.states, column.states[row]
+        state = tuple(state.values()) if isinstance(state, dict) else state
+        text = spelt(state[0] if isinstance(state, tuple) and len(state) == 1 else state)[:200]
+        message = f"there is no state {text}" if text.strip("(, )") else "this row names no state"
+        is_early = len(self.strays) < 20 and len(states.slots) == 1  # a search for the nearest name is slow
+        hint = did_you_mean(text, map(states.label, range(len(states)))) if is_early else None
+        hint = hint or f"the first is {states.describe(0)}, and the last is {states.describe(len(states) - 1)}"
+        span = column.span(row)
+        return Unreadable(text, Diagnostic(message, span and replace(span, column=1, end_column=None), help=hint))
+
+    def _twice(self, column: Responses, row: int, before: object, state: int) -> Unreadable:
+        message = f"state {self.model.states.describe(state)} is answered twice"
+        return Unreadable(f"{spelt(before)}, {spelt(column.cells[row])}"[:200], Diagnostic(message, column.span(row)))
+
+    def _stages(self, column: Responses, default: int) -> Ints:
+        if column.stages is None:
+            return np.full(len(column.states), default)
+        horizon, written = self.model.horizon, [str("" if stage is None else stage) for stage in column.stages]
         for text in dict.fromkeys(written):
             if not re.fullmatch(r"[0-9]{1,9}", text) or int(text) > (horizon or 0):
                 hint = f"the stages are 0..{horizon}" if horizon is not None else "the model has no horizon"
-                message = "this row names no stage" if text == "None" else f"there is no stage {text[:40]}"
-                raise entries.error(written.index(text), "stage", message, hint)
+                message = f"there is no stage {text[:40]}" if text else "this row names no stage"
+                raise self.entries.error(column, written.index(text), message, hint)
         return np.array(written, np.int64)
-
-    def _refuse_repeats(self) -> None:
-        keys = self._stage * len(self.model.states) + self._state
-        repeats = np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])
-        if len(repeats):
-            message = f"state {self.model.states.describe(self._state[repeats[0]])} is answered twice"
-            raise self.entries.error(int(repeats[0]), "state", message, "keep one row for each state")
 
 
 def read_policy(model: Model, path: FilePath) -> Policy:
-    """The actions in an answer file. Without a `stage` column they are played at every stage."""
-    sheet = AnswerSheet(model, read_entries(model, path))
-    entries = sheet.entries
-    if entries.actions is None:
+    """The actions in an answer file. Those of a single stage are played at every stage."""
+    sheet = AnswerSheet(model, entries := read_entries(model, path))
+    if Part.ACTIONS not in {column.part for column in entries.columns}:
         raise SpecError(f"{entries.name} has no actions, so it is not a policy")
 
     def rule(stage: int) -> Rule:
-        rules, written = model.at(stage), stage if entries.stages else sheet.stages[0]
-        plays = sheet.plays(written, rules)
+        plays = sheet.plays(stage if len(sheet.stages) > 1 else min(sheet.stages, default=0), model.at(stage))
+        sheet.refuse_unreadable(plays.cells)
         if (plays.choice == ABSENT).any():
-            state = int((plays.choice == ABSENT).argmax())
-            where = f"state {model.states.describe(state)}" + f" at stage {stage}" * by_stage
-            if (action := sheet.cells(entries.actions, written)[state]) is None:
-                raise SpecError(f"{entries.name} has no action for {where}")
-            raise entries.error(sheet.rows(written)[state], "action", f"{where} has no action {action}")
+            state = model.states.describe(int((plays.choice == ABSENT).argmax()))
+            raise SpecError(f"{entries.name} has no action for state {state}" + f" at stage {stage}" * by_stage)
         return plays.rule(plays.choice)
 
-    by_stage = model.horizon is not None and (model.is_staged or entries.stages is not None)
+    by_stage = model.horizon is not None and (model.is_staged or len(sheet.stages) > 1)
     return Policy(entries.name, [rule(stage) for stage in range((model.horizon or 1) if by_stage else 1)])
 
 
 def read_values(model: Model, path: FilePath) -> Column:
     """The values in an answer file, in the user's sign. A terminal state that is left out has its own value."""
-    sheet = AnswerSheet(model, read_entries(model, path))
-    name, stage = sheet.entries.name, sheet.stages[0]
-    if sheet.entries.values is None or len(sheet.stages) > 1:
-        raise SpecError(f"{name} should have one value for each state")
-    written, rules = sheet.values(stage), model.at(stage)
+    sheet = AnswerSheet(model, entries := read_entries(model, path))
+    if Part.VALUES not in entries.answered or len(sheet.stages) > 1:
+        raise SpecError(f"{entries.name} should have one value for each state")
+    (written, cells), rules = sheet.numbers(Part.VALUES, sheet.stages[0]), model.at(sheet.stages[0])
+    sheet.refuse_unreadable(cells)
     if (bad := np.isinf(written.floats) | ~(written.given | rules.terminal)).any():
-        raise SpecError(f"{name} has no finite value for state {model.states.describe(int(bad.argmax()))}")
+        raise SpecError(f"{entries.name} has no finite value for state {model.states.describe(int(bad.argmax()))}")
     own = model.signed(rules.process.reward).exact_at(rules.process.choice_start[:-1])
     return Exact(np.where(written.given, written.exact, own))
+
+
+def spelt(cell: object) -> str:
+    """As the answer has it."""
+    if isinstance(cell, Unreadable):
+        return cell.text
+    if isinstance(cell, Mapping):
+        return " | ".join(f"{name}: {weight}" for name, weight in cell.items())
+    return spell(tuple(cell) if isinstance(cell, list) else cell)  # type: ignore[arg-type]
 
 
 def _number(numeral: str | None) -> Number:
     return float(numeral or "nan") if numeral in (None, "inf", "-inf") else parse_rational(numeral or "")
 
 
-def _recasing(names: Iterable[Any]) -> Callable[[Any], Any]:
-    """Gives each word in a cell the model's capitals, where that is unambiguous: spreadsheets turn `cool` to `Cool`."""
-    words = {word for name in names if isinstance(name, str) for word in _WORD.findall(name)}
-    counts = Counter(map(str.casefold, words))
-    spellings = {word.casefold(): word for word in words if counts[word.casefold()] == 1}
-
-    def recased(cell: Any) -> Any:
-        if isinstance(cell, str):
-            return _WORD.sub(lambda word: spellings.get(word[0].casefold(), word[0]), cell)
-        return tuple(map(recased, cell)) if isinstance(cell, tuple) else cell
-
-    return recased
-
-
-@lru_cache(maxsize=4096)
-def _respelt(name: str) -> str:
-    """A table of numbers with a blank in it is often saved as floats, and a PDF has its own minus sign."""
-    return re.sub(r"\A(-?\d+)\.0\Z", r"\1", re.sub(r"[−–](?=\d)", "-", name))
-
-
-def _mixed(cell: Any, name: str | None) -> dict[str, Any]:
-    """`{action: probability}`; or `up | left`, which plays each equally often."""
-    if name is not None:
-        names = dict.fromkeys(part.strip() for part in name.split("|"))
-        return dict.fromkeys(names, ONE / len(names))
-    play = {_respelt(spell(action)).strip(): weight for action, weight in cell.items()}
-    for action, weight in play.items():
+def _weights(names: ActionNames, state: int, cell: object) -> dict[int, Rational]:
+    """Of `{action: probability}`; or of several actions, which are played equally often."""
+    if not isinstance(cell, Mapping):
+        is_list = isinstance(cell, list) and not names.meanings(spelt(cell))
+        several = list(map(spelt, cell)) if isinstance(cell, list) and is_list else names.several(spelt(cell))
+        choices = {names.choice(state, text) for text in several or [""]}
+        return dict.fromkeys(sorted(choices), ONE / len(choices))
+    play = {}
+    for action, weight in cell.items():
         with suppress(TypeError, ValueError):  # as floats, they may miss 1 by rounding
-            play[action] = weight if hasattr(weight, "denominator") else float(weight)
-    return play
+            weight = weight if hasattr(weight, "denominator") else float(weight)
+        play[names.model.action_name(names.choice(state, spelt(action).strip()))] = weight
+    return choice_weights(names.model, state, play)

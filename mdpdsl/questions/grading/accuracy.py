@@ -34,12 +34,12 @@ class Doubt(IntEnum):
     """Whether the bound on the truth leaves some entry too close to call."""
 
     NONE = 0
-    SLIGHT = 1  # the truth is known to a relative 1e-9, which settles a claim too, so the entry is accepted
+    SLIGHT = 1  # the truth is known to a relative 1e-9, so the entry is on the very edge, and is accepted
     GRAVE = 2
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Judgement:
     right: Bools  # with the benefit of any doubt
     doubt: Doubt
 
@@ -53,7 +53,7 @@ class Accuracy:
         Settings(tolerance=self.tolerance)  # refuses a bad one
         check_count("digits", self.digits, 0, math.inf)
 
-    def of_values(self, written: Written, truth: Truth) -> Comparison:
+    def of_values(self, written: Written, truth: Truth) -> Judgement:
         """A truth that is exactly half way may be rounded either way. A blank is nan, which equals nothing."""
         places = np.full(len(written), np.nan)
         with np.errstate(all="ignore"):
@@ -62,7 +62,7 @@ class Accuracy:
         places[far] = [self._last_place(numeral) for numeral in written.numerals[far]]
         return self._within(Truth(written, None), truth, places)
 
-    def of_earnings(self, earned: Truth, best: Truth) -> Comparison:
+    def of_earnings(self, earned: Truth, best: Truth) -> Judgement:
         return self._within(earned, best, np.full(len(best.column), np.nan))
 
     def _last_place(self, numeral: str) -> float:
@@ -73,7 +73,7 @@ class Accuracy:
             return math.nan
         return int(exponent or 0) - len(decimals)
 
-    def _within(self, first: Truth, second: Truth, places: Floats) -> Comparison:
+    def _within(self, first: Truth, second: Truth, places: Floats) -> Judgement:
         """In floats where they leave no doubt, and otherwise exactly if both sides are."""
         a, b = first.column.floats, second.column.floats
         with np.errstate(all="ignore"):
@@ -86,10 +86,10 @@ class Accuracy:
         if first.bound is None and second.bound is None:
             close = np.flatnonzero(unsure)
             right[close] = self._exactly(first.column, second.column, close, places)
-            return Comparison(right, Doubt.NONE)
+            return Judgement(right, Doubt.NONE)
         unsure &= is_finite
         is_grave = (doubt[unsure] > _RELATIVE * np.abs(b[is_finite]).max(initial=self.tolerance)).any()
-        return Comparison(right, Doubt.GRAVE if is_grave else Doubt.SLIGHT if unsure.any() else Doubt.NONE)
+        return Judgement(right, Doubt.GRAVE if is_grave else Doubt.SLIGHT if unsure.any() else Doubt.NONE)
 
     def _exactly(self, first: Column, second: Column, index: Ints, places: Floats) -> list[bool]:
         tolerance = parse_rational(repr(float(self.tolerance)))

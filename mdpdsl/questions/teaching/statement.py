@@ -1,11 +1,14 @@
 """The question without the answer. Nothing here solves the model."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, overload
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.core.result import Result
+from mdpdsl.formats.cells import FrameLike
+from mdpdsl.formats.files import FilePath
+from mdpdsl.questions.teaching.roster import ByStudent, Roster
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 
@@ -30,19 +33,23 @@ class Statement(Result):
         return Result.plot(replace(self).presented(title=self.presentation.get("title")), **options)
 
 
-def show(
-    mdp: ModelLike,
-    *,
-    matrices: bool = False,
-    stage: int | None = None,
-    decimals: int | None = None,
-    title: str | None = None,
-    **loading: Unpack[Loading],
-) -> Statement:
-    """The transition table, or P and r as `matrices`. Its `plot()` is the grid or the graph."""
-    model = as_model(mdp, **loading)
-    rules_at(model, stage, None)  # refuses a stage that there is not
-    if matrices and len(model.states) > MOST_STATES:
-        message = f"matrices can show {MOST_STATES} states, and this has {len(model.states):,}"
-        raise SpecError(Diagnostic(message, help="convert writes a model of any size"))
-    return Statement(model, stage, matrices).presented(decimals=decimals, title=title)
+@overload
+def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: None = None, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> Statement: ...
+@overload
+def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: FilePath | FrameLike, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> ByStudent[Statement]: ...
+def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: FilePath | FrameLike | None = None, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> Statement | ByStudent[Statement]:
+    """The transition table, or P and r as `matrices`. Its `plot()` is the grid or the graph.
+
+    With a `roster`, it gives one for each student.
+    """
+
+    def stated(model: Model) -> Statement:
+        rules_at(model, stage, None)  # refuses a stage that there is not
+        if matrices and len(model.states) > MOST_STATES:
+            message = f"matrices can show {MOST_STATES} states, and this has {len(model.states):,}"
+            raise SpecError(Diagnostic(message, help="convert writes a model of any size"))
+        return Statement(model, stage, matrices)
+
+    model = as_model(mdp, "show", **loading)
+    result = stated(model) if roster is None else Roster(model, roster).each(stated)
+    return result.presented(decimals=decimals, title=title)

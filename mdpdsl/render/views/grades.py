@@ -6,7 +6,8 @@ from typing import Any
 from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.questions.grading.accuracy import Doubt
 from mdpdsl.questions.grading.grades import Grades
-from mdpdsl.questions.grading.marking import Fault, Mark, Tally
+from mdpdsl.questions.answers.entries import Part
+from mdpdsl.questions.grading.marks import KINDS, Mark, Mistake, Tally
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, shortened
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math
@@ -22,18 +23,18 @@ _DOUBTS = {
 
 
 def document(grades: Grades) -> Document:
-    blocks: Document = [title(grades.exercise.model), Text(_rules(grades))]
-    others = [Text(f"Not graded, since they are not CSV or JSON: {', '.join(grades.passed_over)}.")]
-    others *= bool(grades.passed_over)
+    blocks: Document = [title(grades.model), Text(_rules(grades))]
+    lists = {"Not graded, since they are no kind of answer file": grades.passed_over, "No sheet from": grades.absent}
+    others = [Text(f"{label}: {', '.join(names)}.") for label, names in lists.items() if names]
     if len(grades.marks) == 1:
         return blocks + _details(grades.marks[0], _FAULTS_OF_ONE) + others
-    blocks += [block for mark in grades.marks if not mark.ok for block in _details(mark, _FAULTS_OF_MANY)]
-    rows = [
-        [mark.name, _result(mark), _share(mark.values), _share(mark.actions), _shown(mark.loss, mark), _slip(mark)]
-        for mark in grades.marks
-    ]
-    table = Table(["answer", "result", "values", "actions", "loss", "slip"], rows, "llrrrl")
-    right = f"Right: {sum(mark.ok for mark in grades.marks):,} of {counted(len(grades.marks), 'answer')}."
+    blocks += [block for mark in grades.marks if mark.notes or not mark.ok for block in _details(mark, _FAULTS_OF_MANY)]
+    marks = grades.marks
+    columns: list[list[Inline]] = [["answer", *(mark.name for mark in marks)], ["result", *map(_result, marks)]]
+    columns += [[part, *(_share(mark.tallies.get(part)) for mark in marks)] for part in grades.parts]
+    columns += [["loss", *(_shown(mark.loss, mark) for mark in marks)], ["slip", *map(_slip, marks)]]
+    table = Table.of_columns(columns, "ll" + "r" * (len(grades.parts) + 1) + "l")
+    right = f"Right: {sum(mark.ok for mark in marks):,} of {counted(len(marks), 'answer')}."
     return [*blocks, Heading("Summary"), table, Text(right), *others]
 
 
@@ -41,12 +42,12 @@ def data(grades: Grades) -> dict[str, Any]:
     answers = [
         {
             "answer": mark.name,
+            **({"student": mark.student} if grades.roster else {}),
             "ok": mark.ok,
             "result": _result(mark),
             "score": mark.score,
             "stages": mark.stages,
-            "values": mark.values and asdict(mark.values),
-            "actions": mark.actions and asdict(mark.actions),
+            **{part: asdict(mark.tallies[part]) if part in mark.tallies else None for part in _counted_parts(grades)},
             "loss": _float(mark.loss),
             "loss_at_start": _float(mark.loss_at_start),
             "slip": mark.slip and mark.slip.name,
@@ -55,21 +56,28 @@ def data(grades: Grades) -> dict[str, Any]:
         }
         for mark in grades.marks
     ]
-    return {"ok": grades.ok, **asdict(grades.accuracy), "passed_over": grades.passed_over, "answers": answers}
+    head = {"ok": grades.ok, **asdict(grades.accuracy), "asked": grades.parts, "passed_over": grades.passed_over}
+    return head | ({"absent": grades.absent} if grades.roster else {}) | {"answers": answers}
 
 
 def sheet(grades: Grades) -> Sheet:
-    """A row of marks for each answer."""
-    counts = [f"{kind}_{count}" for kind in ("values", "actions") for count in ("right", "asked")]
+    """A row of marks for each answer, and with a roster for each student who has none."""
+    counts = [(part, count) for part in _counted_parts(grades) for count in ("right", "asked")]
+    header = ["student", "answer", "result", "score", *map("_".join, counts), "loss", "slip", "note"]
     rows = [
         [
-            *(mark.name, _result(mark), mark.score),
-            *(tally and getattr(tally, count) for tally in (mark.values, mark.actions) for count in ("right", "asked")),
+            *(mark.student, mark.name, _result(mark), mark.score),
+            *(getattr(mark.tallies.get(part), count, None) for part, count in counts),
             *(_float(mark.loss), mark.slip and mark.slip.name, _note(mark)),
         ]
         for mark in grades.marks
     ]
-    return ["answer", "result", "score", *counts, "loss", "slip", "note"], rows
+    rows += [[student, None, "absent", *[None] * (len(header) - 3)] for student in grades.absent]
+    return (header, rows) if grades.roster else (header[1:], [row[1:] for row in rows])
+
+
+def _counted_parts(grades: Grades) -> list[Part]:
+    return [part for part in Part if part in (Part.VALUES, Part.ACTIONS, *grades.parts)]
 
 
 def _rules(grades: Grades) -> str:
@@ -77,8 +85,10 @@ def _rules(grades: Grades) -> str:
     subject = f"V of policy {exercise.policy.name}" if exercise.policy else "V*" if exercise.sweeps is None else "V"
     if exercise.model.criterion.average and exercise.sweeps is None:
         subject = f"the gain of policy {exercise.policy.name}" if exercise.policy else "the best gain"
+    if exercise.estimate:
+        subject = f"what {exercise.estimate.method} learns"
     subject += "" if exercise.sweeps is None else f" after {counted(exercise.sweeps, 'sweep')}"
-    subject += "" if exercise.asks_for_optimum else ", values only"
+    subject += " of each student's variant" * bool(grades.roster)
     digits = counted(accuracy.digits, "significant digit")
     return f"Graded against {subject}: within {accuracy.tolerance:g}, or rounded correctly to at least {digits}."
 
@@ -91,13 +101,14 @@ def _details(mark: Mark, most: int) -> Document:
         first, last = mark.stages[0], mark.stages[-1]
         stages = f"stage {first}" if first == last else f"{len(mark.stages):,} stages, from {first} to {last}"
         blocks.append(Text(f"This is {stages}."))
+    blocks += map(Text, mark.notes)
+    blocks += [Text(f"Not placed: {fault.reason}") for fault in mark.faults if fault.kind == "row"][:most]
     right = "that may be right" if mark.doubt == Doubt.GRAVE else "right"
-    for kind, tally in ("value", mark.values), ("action", mark.actions):
-        if tally:
-            faults = [fault for fault in mark.faults if fault.kind == kind][:most]
-            more = f" The first {len(faults)} faults:" * (tally.asked - tally.right > len(faults))
-            blocks.append(Text(f"{kind.capitalize()}s {right}: {tally.right:,} of {tally.asked:,}.{more}"))
-            blocks += [_faults(faults, mark)] if faults else []
+    for part, tally in mark.tallies.items():
+        faults = [fault for fault in mark.faults if fault.kind == KINDS[part]][:most]
+        more = f" The first {len(faults)} faults:" * (tally.asked - tally.right > len(faults))
+        blocks.append(Text(f"{part.capitalize()} {right}: {tally.right:,} of {tally.asked:,}.{more}"))
+        blocks += [_faults(faults, mark)] if faults else []
     if mark.loss is not None and mark.loss != mark.loss:
         blocks.append(Text("The policy has no total reward."))
     elif mark.loss and any(fault.loss for fault in mark.faults):
@@ -110,13 +121,14 @@ def _details(mark: Mark, most: int) -> Document:
     return blocks
 
 
-def _faults(faults: list[Fault], mark: Mark) -> Table:
+def _faults(faults: list[Mistake], mark: Mark) -> Table:
     columns: dict[str, list[Inline]] = {
         "stage": ["" if fault.stage is None else str(fault.stage) for fault in faults],
-        "state": [fault.state for fault in faults],
+        "state": [fault.state or "" for fault in faults],
+        "action": [fault.action or "" for fault in faults],
         "written": [shortened(fault.written or "", _LONGEST) for fault in faults],
         "expected": [
-            shortened(", ".join(f.expected), _LONGEST) if f.kind == "action" else _shown(f.expected, mark)
+            shortened(", ".join(f.expected), _LONGEST) if isinstance(f.expected, list) else _shown(f.expected, mark)
             for f in faults
         ],
         "loss": [_shown(fault.loss, mark) for fault in faults],
@@ -125,9 +137,9 @@ def _faults(faults: list[Fault], mark: Mark) -> Table:
     return Table.of_columns([name, *cells] for name, cells in columns.items() if any(cells))
 
 
-def _record(fault: Fault) -> dict[str, Any]:
+def _record(fault: Mistake) -> dict[str, Any]:
     record = vars(fault) | {"loss": _float(fault.loss)}
-    if fault.kind == "action":
+    if fault.expected is None or isinstance(fault.expected, list):
         return record
     exact = None if isinstance(fault.expected, float) else exact_text(fault.expected)
     return record | {"expected": to_float(fault.expected), "exact": exact}
@@ -139,7 +151,9 @@ def _result(mark: Mark) -> str:
 
 def _note(mark: Mark) -> str | None:
     if not mark.refusal:
-        return mark.slip.explanation if mark.slip else _DOUBTS.get(mark.doubt)
+        strays = [fault.reason for fault in mark.faults if fault.kind == "row"]
+        notes = [mark.slip and mark.slip.explanation, _DOUBTS.get(mark.doubt), *strays[:1], *mark.notes]
+        return "; ".join(filter(None, notes)) or None
     cause = mark.refusal.diagnostics[0]
     return (f"line {cause.span.line}: " if cause.span else "") + cause.message
 

@@ -18,7 +18,7 @@ from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact, exact_text
 
 _MOST_ROWS = 40
-_DISCOUNT = replace(word("discount "), latex=r"\gamma = ")
+DISCOUNT = replace(word("discount "), latex=r"\gamma = ")
 _HEADER = ["state", "action", "next_state", "probability", "reward"]
 
 
@@ -30,7 +30,7 @@ def title(model: Model) -> Heading:
     if model.horizon is not None:
         parts.append(f", horizon {model.horizon}")
     if not model.criterion.average and (model.horizon is None or model.discount != 1):
-        parts += [", ", math(_DISCOUNT, exact(model.discount))]
+        parts += [", ", math(DISCOUNT, exact(model.discount))]
     if model.minimize and not model.criterion.average:
         parts.append(", minimizing cost")
     return Heading(tuple(parts))

@@ -24,7 +24,8 @@ def document(table: PolicyTable) -> Document:
         return [str(number), *actions, *values, "optimal" * policy.is_optimal]
 
     name = "gain" if model.criterion.average else "V"
-    header = ["policy", *map(model.states.label, deciding.tolist()), *(applied(name, model, s) for s in valued), ""]
+    header: list[Inline] = ["policy", *map(model.states.label, deciding.tolist())]
+    header += [*(applied(name, model, state) for state in valued.tolist()), ""]
     rows = [row(number, policy) for number, policy in enumerate(table.policies, 1)]
     notes = ["Every deterministic policy, and its values."]
     notes += ["Each plays the same at every stage, so none need be optimal."] * (model.horizon is not None)

@@ -37,7 +37,7 @@ def document(result: AllStages) -> Document:
 
     subject = f"V of policy {solution.evaluated}, and its action" if solution.evaluated else "V* and the best actions"
     note = f"{subject} at each stage." + " JSON and CSV have the rest." * is_cut
-    columns = [["state \\ stage", *map(model.states.label, states.tolist())], *map(column, shown)]
+    columns: list[list[Inline]] = [["state \\ stage", *map(model.states.label, states.tolist())], *map(column, shown)]
     return [title(model), Text(note), Table.of_columns(columns, is_grid=True)]
 
 
