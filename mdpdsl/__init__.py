@@ -36,6 +36,7 @@ _HOMES = {
     "chain": "questions.working.markov_chain",
     "policies": "questions.working.enumeration",
     "show": "questions.teaching.statement",
+    "learn": "questions.learning.replay",
     "grade": "questions.grading.grades",
     "diff": "questions.difference",
     "regions": "questions.formulas.parametric",

@@ -110,7 +110,9 @@ class ActionNames:
         grid = Grid.fitting(self.model.states, np.arange(len(self.model.states)))
         names = {arrow: [name] for name, arrow in (grid.arrows(self.model) if grid else {}).items()}
         named = {
-            arrow: [name for word in words for name in self._spellings.matches(word) or self._by_arguments.get(word, [])]
+            arrow: [
+                name for word in words for name in self._spellings.matches(word) or self._by_arguments.get(word, [])
+            ]
             for arrow, words in _DIRECTIONS.items()
         }
         if sum(map(bool, named.values())) > 1:  # one `s` or `e` alone is no direction

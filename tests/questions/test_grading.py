@@ -110,7 +110,7 @@ def test_a_value_is_not_excused_by_the_exact_one_beside_it(write):
     [
         "\ufeffAction ; VALUE ; State;note\r\n\r\nfast; 3,5 ;cool;x\r\nslow;2,50;warm;\r\n-;;overheated;",
         "s,V*(s),π*(s)\nCool,3.5,Fast\nWARM,2.5,slow\noverheated,NaN,-\n",
-        "state,policy,action,value,V,fraction\ncool,mine,fast,3.5,9,x\nwarm,mine,slow,2.5,9,x\n",
+        ",state,action,value,# draft\n0,cool,fast,3.5,9\n1,warm,slow,2.5,9\n",
         "Homework 3\nstate\tvalue\ncool\t7/2\nwarm\t25e-1\n",
         '{"states": [{"state": "cool", "action": "fast"}, {"state": {"state": "warm"}, "action": "slow"}]}',
     ],
@@ -122,18 +122,16 @@ def test_sheets_as_people_save_them(write, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("state,value\ncol,3.5\nwarm,2.5\n", r"(?s):2:1: error: there is no state col.*did you mean cool"),
-        ("state,value\ncool,3.5\nwarm,2.5\ncool,9\n", ":4:1: error: state cool is answered twice"),
-        ("state,value\ncool,3.5\nwarm,2.5\nTotal,6\n", "no state Total"),
-        ("state,value\ncool,3.5\nwarm,2.5\n,6\n", "names no state"),
+        ("state,value\ncol,3.5\n", r"(?s):2:1: error: there is no state col.*did you mean cool"),
+        ("state,value,V\ncool,3.5,9\nwarm,2.5,9\n", "both value and V hold values"),
+        ("state,value,check\ncool,3.5,9\nwarm,2.5,9\n", ":1:13: error: the column check is not understood"),
+        ('[{"state": "cool", "value": 3.5, "mine": 9}]', "the column mine is not understood"),
+        ('{"V": {"cool": 3.5}, "mine": {"cool": 9}}', "the key mine"),
         ('state,value\ncool,"1,234"\n', "could be 1234 or 1.234"),
         ("state,value\ncool,1,234\n", "3 cells"),
-        ("state,value\ncool,about 3\n", "not a number"),
-        ("state,action\ncool,fsat\n", "did you mean fast"),
-        ("state,guess\ncool,3.5\n", "no column value or action"),
+        ("state,note\ncool,3.5\n", "no column value or action"),
         ("stage,state,value\n1,cool,3.5\n", "no stage 1"),
         ('{"states": [{"state": "cool", "value": 1, "value": 2}]}', "same key twice"),
-        ('{"states": [{"state": "cool", "value": true}]}', "not a number"),
         ('{"states": 3}', "not an answer"),
         ('{"states": [', "not valid JSON"),
     ],
@@ -141,6 +139,26 @@ def test_sheets_as_people_save_them(write, text):
 def test_doubtful_sheets_are_refused(write, text, cause):
     with pytest.raises(SpecError, match=cause):
         grade(loads(RACING), write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "score", "reason"),
+    [
+        ("state,value\ncol,3.5\nwarm,2.5\n", 0.5, "line 2: there is no state col; did you mean cool?"),
+        ("state,value\ncool,3.5\nwarm,2.5\ncool,9\n", 0.5, "answered twice"),
+        ("state,value\ncool,3.5\nwarm,2.5\nTotal,6\n", 1, "line 4: there is no state Total"),
+        ("state,value\ncool,3.5\nwarm,2.5\n,6\n", 1, "line 4: this row names no state"),
+        ("state,value\ncool,about 3\nwarm,2.5\n", 0.5, "not a number"),
+        ("state,value,exact\ncool,3.5,99\nwarm,2.5,5/2\n", 0.5, "the column exact has 99 instead"),
+        ("state,action\ncool,fsat\nwarm,slow\n", 0.5, "no action fsat; did you mean fast?"),
+        ('{"cool": true, "warm": 2.5}', 0.5, "not a number"),
+    ],
+)
+def test_a_bad_cell_loses_only_its_own_mark(write, text, score, reason):
+    [mark] = grade(loads(RACING), write(text)).marks
+    assert (mark.ok, mark.score, mark.faults[-1].reason) == (False, score, reason)
+    with pytest.raises(SpecError):  # where the answer is used, and not marked
+        (evaluate if "action" in text else read_values)(loads(RACING), write(text))
 
 
 def test_missing_is_wrong_unless_terminal(write):
@@ -282,8 +300,7 @@ def test_actions_under_another_title_are_still_graded(write, title):
 def test_capitals_are_kept_where_they_tell_names_apart(write):
     model = loads("discount 0\nstates ab, AB\ntransitions:\n    ab -> ab reward 1\n    AB -> ab reward 2\n")
     assert grade(model, write("state,value\nAB,2\nab,1\n"))
-    with pytest.raises(SpecError, match="no state Ab"):
-        grade(model, write("state,value\nAb,2\nab,1\n"))
+    assert "no state Ab" in repr(grade(model, write("state,value\nAb,2\nab,1\n")))
 
 
 def test_a_dash_is_a_blank_unless_it_is_an_action(write):

@@ -30,11 +30,15 @@ from mdpdsl.cli.output import prints_result
 )
 @click.option("--template", is_flag=True, help="Write the blank sheet instead.")
 @roster_option
-@click.option("--tolerance", metavar="X", type=float, help="The error, or loss, to allow. Default: 1e-6, less if V is tiny.")
+@click.option(
+    "--tolerance", metavar="X", type=float, help="The error, or loss, to allow. Default: 1e-6, or less if V is tiny."
+)
 @click.option("--digits", metavar="N", type=int, default=2, help="Significant digits in a rounded value. Default: 2.")
 @policy_option("The exercise asks for this policy's values")
 @click.option("--sweeps", metavar="K", type=int, help="The exercise asks for the values after K synchronous sweeps.")
-@click.option("--stage", metavar="T", type=stage_or_all, help="With a horizon, the stage that must be answered, or all.")
+@click.option(
+    "--stage", metavar="T", type=stage_or_all, help="With a horizon, the stage that must be answered, or all."
+)
 @method_option()
 @alpha_option
 @backend_option

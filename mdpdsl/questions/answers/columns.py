@@ -1,4 +1,4 @@
-"""What each column of an answer holds: by its title, and failing that by its cells. None is ignored unless it is a note."""
+"""What each column of an answer holds, by its title or else by its cells. Only a note is set aside."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -46,7 +46,9 @@ class TitledColumns:
 
 def is_known_title(model: Model, title: str) -> bool:
     names = [name for variable in model.states.variables for name in (variable.name, *variable.slots)]
-    return title_key(title) in (*_STATE, *_OURS, *map(title_key, names)) or bool(part_named(title) or _Q_OF.match(title))
+    return title_key(title) in (*_STATE, *_OURS, *map(title_key, names)) or bool(
+        part_named(title) or _Q_OF.match(title)
+    )
 
 
 def kind_of(cells: Sequence[object], names: ActionNames) -> Part | None:

@@ -49,7 +49,7 @@ class Unreadable:
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """A column of an answer. A cell is None for a blank, a numeral, an action, `{action: probability}` or unreadable."""
+    """A column of an answer. A cell is None, a numeral, an action, `{action: probability}` or unreadable."""
 
     part: Part
     states: Sequence[object]  # each as `States.find` takes it
@@ -90,7 +90,7 @@ def numerals(source: Source, columns: Sequence[Sequence[object]], lines: Sequenc
 
 
 def with_exact(numeral: object, exact: object) -> object:
-    """A value, given the fraction that mdpdsl writes beside it. That is the more precise, and must not contradict it."""
+    """A value, given the fraction that mdpdsl writes beside it. That is more precise, and must agree with it."""
     if not isinstance(numeral, str) or not isinstance(exact, str) or not re.fullmatch(r"-?\d+(/[1-9]\d*)?", exact):
         return numeral
     fraction = to_float(parse_rational(exact))

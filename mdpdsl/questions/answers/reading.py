@@ -129,7 +129,9 @@ class AnswerSheet:
         for cell in (*self.strays, *cells):
             if isinstance(cell, Unreadable):
                 cause = cell.cause
-                raise SpecError(cause if cause.span else replace(cause, message=f"{self.entries.name}: {cause.message}"))
+                raise SpecError(
+                    cause if cause.span else replace(cause, message=f"{self.entries.name}: {cause.message}")
+                )
 
     def _plain_choices(self, rules: Model, states: Ints, actions: Sequence[object] | Array) -> Ints:
         """All at once, where a name can mean only one action; elsewhere ABSENT."""

@@ -11,41 +11,32 @@ from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.formats.sheet import Header, is_numeral, no_header, read_grid
 from mdpdsl.questions.answers.columns import TitledColumns, is_known_title, kind_of
-from mdpdsl.questions.answers.entries import BLANKS, Entries, Part, Responses, action_cells, numerals
+from mdpdsl.questions.answers.entries import Entries, Part, Responses, action_cells, numerals, part_named
 from mdpdsl.questions.grid import Grid
 from mdpdsl.questions.matching import ABSENT
 from mdpdsl.questions.naming import ActionNames, locate_states, with_brackets_quoted
 
 _RULE = re.compile(r"^[ |:]*-{3}[ |:-]*$", re.MULTILINE)  # under a header, in Markdown or a terminal
+_ENCLOSED = r'"[^"\n]*"|\([^()\n]*\)'
+_TOP = 5000  # characters, by which the delimiter is told
 
 
 def table_entries(model: Model, source: Source) -> Entries:
-    source, names = _delimited(with_brackets_quoted(source)), ActionNames(model)
+    """The grid is the last reading to be tried, since a table says more about what it holds."""
+    source = with_brackets_quoted(_delimited(source))
 
     def score(titles: list[str]) -> int:
         is_data = sum(map(bool, titles)) < 2 or any(is_numeral(x) and x not in model.action_names for x in titles)
         return 0 if is_data else sum(is_known_title(model, title) for title in titles)
 
-    if header := Header.find(source, score):
-        positions = {f"column {k + 1}": k for k in range(len(header.titles))}
-        sheet, line = header.sheet(positions), header.line
-
-        def span(row: int | None, position: int) -> Span:
-            return sheet.span_at(line if row is None else sheet.lines[row], position)
-
-        return TitledColumns(source, header.titles, list(sheet.columns.values()), sheet.lines, span).entries(model)
-    sheet = read_grid(source)
-    rows = [(line, cells) for line, *cells in zip(sheet.lines, *sheet.columns.values(), strict=True)]
-    kinds = [_kind(cells, names) for _, cells in rows]
-    if not any(kinds):
-        raise no_header(source, ["state", "value", "action"])
-    first = next(k for k, kind in enumerate(kinds) if kind)  # what is above is a title, or a header in other words
+    header = Header.find(source, score)
     try:
-        return _keyed(model, source, rows[first:])
+        return _under_header(model, header) if header else _keyed(model, source)
     except SpecError:
-        if not (blocks := list(_blocks(model, source, rows, kinds))):
-            raise
-        return Entries(source.name, blocks)
+        is_table = header is not None and score(header.titles) > 1
+        if not is_table and (grids := _grids(model, source)):
+            return Entries(source.name, grids)
+        raise
 
 
 def grid_responses(
@@ -75,37 +66,62 @@ def _delimited(source: Source) -> Source:
     text = _RULE.sub("", source.text)
     if re.search(r"^ *\|.*\| *$", text, re.MULTILINE):
         text = re.sub(r"^ *\||\| *$", "", text, flags=re.MULTILINE).replace("|", "\t")
-    elif not re.search(r"[,;\t，；]", re.sub(r'"[^"]*"', "", text)):
-        text = re.sub(r'("[^"]*")|(?<=\S) +(?=\S)', lambda match: match[1] or "\t", text)
+    elif not re.search(r"[,;\t，；]", re.sub(_ENCLOSED, "", text[:_TOP])):
+        text = re.sub(rf"({_ENCLOSED})|(?<=\S) ++(?=\S)", lambda match: match[1] or "\t", text)
     return Source(source.name, text)
 
 
-def _kind(cells: Sequence[str], names: ActionNames) -> Part | None:
-    """Of a row without a header, by all but its first cell, which may be a label. A title has words among them."""
-    return kind_of(cells[1:], names) if any(cells[1:]) else kind_of(cells, names)
+def _under_header(model: Model, header: Header) -> Entries:
+    sheet = header.sheet({f"column {k + 1}": k for k in range(len(header.titles))})
+
+    def span(row: int | None, position: int) -> Span:
+        return sheet.span_at(header.line if row is None else sheet.lines[row], position)
+
+    return TitledColumns(header.source, header.titles, list(sheet.columns.values()), sheet.lines, span).entries(model)
 
 
-def _keyed(model: Model, source: Source, rows: Sequence[tuple[int, list[str]]]) -> Entries:
+def _sections(model: Model, source: Source) -> Iterator[tuple[str, Sequence[int], Sequence[Sequence[str]]]]:
+    """The runs of rows in a file without a header: the title above each, its lines and its cells."""
+    sheet, names, title = read_grid(source), ActionNames(model), ""
+
+    def is_title(row: tuple[int, list[str]]) -> bool:
+        first = next(filter(None, row[1]))
+        is_entry = first in model.states or first in ("inf", "wall") or names.meanings(first) or "\\" in first
+        return bool(re.match(r"[^\W\d_]{2}", first) or part_named(first)) and not is_entry
+
+    rows = [(line, cells) for line, *cells in zip(sheet.lines, *sheet.columns.values(), strict=True) if any(cells)]
+    for are_titles, group in groupby(rows, is_title):
+        lines, cells = zip(*group, strict=True)
+        if are_titles:
+            title = " ".join(cells[-1])
+        else:
+            yield title, lines, cells
+
+
+def _keyed(model: Model, source: Source) -> Entries:
     """Each row begins with its state. Too few rows are refused, since a grid of small numbers can look like them."""
-    lines, cells = zip(*rows, strict=True)
-    columns = list(zip(*cells, strict=True))
+    sections = list(_sections(model, source))
+    if not sections:
+        raise no_header(source, ["state", "value", "action"])
+    lines = [line for _, numbers, _ in sections for line in numbers]
+    columns = list(zip(*(row for _, _, rows in sections for row in rows), strict=True))
     width = 1 if (locate_states(model.states, columns[0]) != ABSENT).mean() > 0.5 else len(model.states.variables)
-    are_numbers = all(map(is_numeral, columns[0]))
-    if len(columns) <= width or (are_numbers and len(set(zip(*columns[:width], strict=True))) < (~model.terminal).sum()):
+    is_short = len(set(zip(*columns[:width], strict=True))) < (~model.at(0).terminal).sum()
+    if len(columns) <= width or (is_short and all(map(is_numeral, columns[0]))):
         hint = "name the columns, as in state,value,action; or write a grid with a cell for each state"
         raise SpecError(Diagnostic("these cells have no header, and do not fit the states", Span(source, 1), help=hint))
     table = TitledColumns(source, [""] * len(columns), columns, lines, lambda row, _: Span(source, lines[row or 0]))
     return table.entries(model)
 
 
-def _blocks(
-    model: Model, source: Source, rows: Sequence[tuple[int, list[str]]], kinds: Sequence[Part | None]
-) -> Iterator[Responses]:
-    """A grid of values, one of actions, or both. Nothing, unless every row but a title belongs to one that fits."""
-    blocks = []
-    for kind, group in groupby(zip(kinds, rows, strict=True), lambda pair: pair[0]):
-        lines, cells = zip(*(row for _, row in group), strict=True)
-        width = max(k + 1 for row in cells for k, cell in enumerate(row) if cell)
-        if kind:
-            blocks.append(grid_responses(model, source, [row[:width] for row in cells], kind, lines))
-    yield from filter(None, blocks) if all(blocks) else ()
+def _grids(model: Model, source: Source) -> list[Responses]:
+    """A grid of values, of actions or of the bias, or several. None at all, unless every one fits the states."""
+    names, grids = ActionNames(model), []
+    for title, lines, rows in _sections(model, source):
+        kinds = [kind_of(row[1:], names) or kind_of(row, names) for row in rows]
+        for kind, group in groupby(zip(kinds, lines, rows, strict=True), lambda each: each[0]):
+            _, numbers, cells = zip(*group, strict=True)
+            width = max(k + 1 for row in cells for k, cell in enumerate(row) if cell)
+            kind = Part.BIAS if kind == Part.VALUES and Part.BIAS in map(part_named, title.split()) else kind
+            grids.append(kind and grid_responses(model, source, [row[:width] for row in cells], kind, numbers))
+    return [grid for grid in grids if grid] if all(grids) else []

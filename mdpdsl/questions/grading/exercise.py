@@ -8,18 +8,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from mdpdsl.core.arrays import Bools
-from mdpdsl.questions.answers.entries import Part, part_named
-from mdpdsl.questions.learning.replay import Learning
-from mdpdsl.questions.working.backups import backup_error
-from mdpdsl.solving.valuation import Valuation
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
+from mdpdsl.questions.answers.entries import Part, part_named
 from mdpdsl.questions.grading.accuracy import Truth
+from mdpdsl.questions.learning.replay import Learning
 from mdpdsl.questions.values import solved
+from mdpdsl.questions.working.backups import backup_error
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.sweeps import after_sweeps
+from mdpdsl.solving.valuation import Valuation
 
 _FEW = 20_000  # choices and outcomes, in all stages: few enough to try exact arithmetic first
 _USUAL_TOLERANCE = 1e-6

@@ -16,7 +16,7 @@ from mdpdsl.formats.cells import WORKBOOKS, FrameLike, is_frame
 from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.answers.dictionaries import given_entries, json_entries
-from mdpdsl.questions.answers.entries import Entries, Part, part_named
+from mdpdsl.questions.answers.entries import Entries, Part
 from mdpdsl.questions.answers.reading import AnswerSheet, read_entries
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, check_count
 from mdpdsl.questions.grading.accuracy import Accuracy

@@ -14,7 +14,6 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Criterion, Model, Overrides
 from mdpdsl.core.numbers import Rational, rational
 from mdpdsl.core.policy import Rule
-from mdpdsl.core.process import END
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike
@@ -43,7 +42,7 @@ _MOST_BITS = 2**16  # of an estimate
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Learning(Result):
-    """The estimates after the last episode. `model` has their states and actions, and for `model` is the counted one."""
+    """The estimates after the last episode. `model` has their states and actions: it is the spec, or is counted."""
 
     view = "learning"
 
@@ -94,7 +93,7 @@ def learn(
 ) -> Learning:
     """Replay `mc`, `every-visit`, `td`, `sarsa` or `q` on a table of episodes, or solve their counted `model`.
 
-    Estimates begin at 0. Without `alpha`, Monte Carlo averages. A `spec` gives the states, the actions and the discount,
+    Estimates begin at 0. Without `alpha`, Monte Carlo averages. A `spec` gives the states, the actions, the discount
     and the truth to compare with: V*, or the values of `policy`.
     """
     step_size = _step_size(method, alpha)

@@ -71,7 +71,7 @@ class Roster:
         if both := sheet.columns.keys() & changes(model):
             raise SpecError(f"{min(both)} is both set and in the roster")
         if not 0 < len(sheet) <= MOST_STUDENTS or len(sheet.columns) == 1:
-            raise SpecError(f"{sheet.source.name} needs a column of constants, and from 1 to {MOST_STUDENTS:,} students")
+            raise SpecError(f"{sheet.source.name} needs some constant, and from 1 to {MOST_STUDENTS:,} students")
         self.constants: dict[str, dict[str, str]] = {}  # of each student, as written
         self._by_words: dict[tuple[str, ...], str] = {}
         for row in sheet.rows():

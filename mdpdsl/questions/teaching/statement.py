@@ -8,9 +8,9 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
-from mdpdsl.questions.teaching.roster import ByStudent, Roster
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
+from mdpdsl.questions.teaching.roster import ByStudent, Roster
 
 if TYPE_CHECKING:
     from mdpdsl.render.pictures.canvas import Picture
@@ -34,10 +34,37 @@ class Statement(Result):
 
 
 @overload
-def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: None = None, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> Statement: ...
+def show(
+    mdp: ModelLike,
+    *,
+    matrices: bool = False,
+    stage: int | None = None,
+    roster: None = None,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Statement: ...
 @overload
-def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: FilePath | FrameLike, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> ByStudent[Statement]: ...
-def show(mdp: ModelLike, *, matrices: bool = False, stage: int | None = None, roster: FilePath | FrameLike | None = None, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]) -> Statement | ByStudent[Statement]:
+def show(
+    mdp: ModelLike,
+    *,
+    matrices: bool = False,
+    stage: int | None = None,
+    roster: FilePath | FrameLike,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> ByStudent[Statement]: ...
+def show(
+    mdp: ModelLike,
+    *,
+    matrices: bool = False,
+    stage: int | None = None,
+    roster: FilePath | FrameLike | None = None,
+    decimals: int | None = None,
+    title: str | None = None,
+    **loading: Unpack[Loading],
+) -> Statement | ByStudent[Statement]:
     """The transition table, or P and r as `matrices`. Its `plot()` is the grid or the graph.
 
     With a `roster`, it gives one for each student.

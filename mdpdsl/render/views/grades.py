@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from mdpdsl.core.numbers import Number, to_float
+from mdpdsl.questions.answers.entries import Part
 from mdpdsl.questions.grading.accuracy import Doubt
 from mdpdsl.questions.grading.grades import Grades
-from mdpdsl.questions.answers.entries import Part
 from mdpdsl.questions.grading.marks import KINDS, Mark, Mistake, Tally
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, shortened
 from mdpdsl.render.formats import Sheet

@@ -35,7 +35,9 @@ _STYLE = Style(longest=14)
 def document(learning: Learning) -> Document:
     experience, model = learning.experience, learning.model
     size = f"{counted(len(experience.episodes), 'episode')}, {counted(len(experience.transitions), 'step')}, "
-    blocks: Document = [Heading((f"{notation().title or experience.name}: {size}", math(DISCOUNT, exact(model.discount))))]
+    blocks: Document = [
+        Heading((f"{notation().title or experience.name}: {size}", math(DISCOUNT, exact(model.discount))))
+    ]
     if learning.method == "model":
         blocks += [Heading("The model, by counting"), *transitions(model, 0, MOST_ROWS)]
     else:
@@ -102,7 +104,7 @@ def _result(number: Rational) -> Math:
 
 
 def _compared(learning: Learning) -> tuple[Ints, Column, Column, bool] | None:
-    """The spec's states that have actions, their true values, the errors of the estimates, and whether all are exact."""
+    """The spec's states that have actions, their true values, the errors, and whether all are exact."""
     if learning.truth is None:
         return None
     states, is_exact = np.flatnonzero(~learning.truth.model.terminal), learning.truth.is_exact
