@@ -49,19 +49,28 @@ def comma_separated(context: click.Context, parameter: click.Parameter, texts: t
     return list(dict.fromkeys(names))
 
 
+def stage_or_all(text: str) -> int | str:
+    """The type of a --stage that may also be `all`."""
+    if text != "all" and not text.removeprefix("-").isdecimal():
+        raise ValueError(f"{text!r} is neither a whole number nor all")
+    return text if text == "all" else int(text)
+
+
 spec_argument = click.argument("spec")
+
+constants_option = click.option(
+    "--set",
+    "constants",
+    metavar="NAME=E",
+    multiple=True,
+    callback=assignments,
+    help="Override a constant, or read it from @FILE.",
+)
 
 # `loading` is for `load(spec, **loading)`.
 model_options = bundle(
     "loading",
-    constants=click.option(
-        "--set",
-        "constants",
-        metavar="NAME=E",
-        multiple=True,
-        callback=assignments,
-        help="Override a constant, or read it from @FILE.",
-    ),
+    constants=constants_option,
     discount=click.option("--discount", metavar="E", help="Use this discount."),
     interest=click.option("--interest", metavar="E", help="Discount continuously, at this rate."),
     horizon=click.option("--horizon", metavar="E", help="Use this horizon; inf for none."),
@@ -100,6 +109,13 @@ solver_options = bundle(
 state_option = click.option("--state", metavar="S", help='One state, such as cool or "2, 3".')
 stage_option = click.option("--stage", metavar="T", type=int, help="With a horizon, this stage. Default: 0.")
 q_option = click.option("--q", is_flag=True, help="Show Q for every action.")
+roster_option = click.option(
+    "--roster",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="A column student, and one for each constant: each student gets a variant.",
+)
+alpha_option = click.option("--alpha", metavar="A", help="The step size. Without it, mc and every-visit average.")
 
 # `presentation` is for `result.presented(**presentation)`.
 presentation_options = bundle(
@@ -114,8 +130,11 @@ presentation_options = bundle(
 solution_options = bundle(
     "showing",
     state=state_option,
-    stage=stage_option,
+    stage=click.option(
+        "--stage", metavar="T", type=stage_or_all, help="With a horizon, this stage, or all. Default: 0."
+    ),
     q=q_option,
+    roster=roster_option,
     symbolic=click.option(
         "--symbolic",
         metavar="NAME,...",
@@ -124,6 +143,11 @@ solution_options = bundle(
         help="Give formulas in these constants, or in discount.",
     ),
 )
+
+
+def method_option(required: bool = False) -> Decorator:
+    text = "How to learn from episodes: mc (first visit), every-visit, td, sarsa, q, or model (count, and solve)."
+    return click.option("--method", metavar="M", required=required, help=text)
 
 
 def policy_option(purpose: str = "The policy", **settings: Any) -> Decorator:

@@ -17,6 +17,7 @@ from mdpdsl.core.result import Presentation, Result, check_presentation
 WRONG, REFUSED, INTERRUPTED = 1, 2, 130
 
 _SUFFIXES = {".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
+_STUDENT = "{student}"
 _UNWRITABLE = (".jpg", ".jpeg", ".xls", ".xlsx", ".docx", ".npz")
 
 
@@ -41,8 +42,9 @@ def prints_result(command: Callable[..., Any]) -> Callable[..., int]:
             protect_inputs(output, named_inputs())  # before the work, as well as after it
         with showing_progress():
             result, is_interrupted = _outcome(command, arguments)
-            content = _content(result, format, presentation)
-        _emit(content, output, getattr(result, "inputs", ()))
+            contents = _contents(result, format, output, presentation)
+        for path, content in contents.items():
+            _emit(content, path, getattr(result, "inputs", ()))
         if shortfall := getattr(result, "shortfall", None):
             complain(shortfall)
         for refusal in (refusals := getattr(result, "refusals", ())):
@@ -93,11 +95,21 @@ def _format_for(output: str) -> str:
     return picture_format(output) or _SUFFIXES.get(suffix, "table")
 
 
-def _content(result: Result | str, format: str, presentation: Presentation) -> str | bytes:
+def _contents(
+    result: Result | str, format: str, output: str | None, presentation: Presentation
+) -> dict[str | None, str | bytes]:
+    """What goes into each file. With a roster, `{student}` in the name makes one for each."""
     if isinstance(result, str):
-        return result
-    result = result.presented(**presentation)
-    return result.format(format) if format in _SUFFIXES.values() else result.plot().encoded(format)
+        return {output: result}
+    results = {output: (result := result.presented(**presentation))}
+    if output and _STUDENT in output:
+        from mdpdsl.questions.teaching.roster import ByStudent
+
+        if not isinstance(result, ByStudent):
+            raise click.UsageError(f"{_STUDENT} in a file's name is for show, solve and evaluate with --roster.")
+        results = {output.replace(_STUDENT, student): result.handout(student) for student in result}
+    is_text = format in _SUFFIXES.values()
+    return {path: each.format(format) if is_text else each.plot().encoded(format) for path, each in results.items()}
 
 
 def _outcome(command: Callable[..., Any], arguments: dict[str, Any]) -> tuple[Any, bool]:

@@ -13,7 +13,7 @@ def is_note(title: str, cells: Sequence[object]) -> bool:
     """Whether its title says so, or it has no title and only numbers the rows."""
     if title:
         return bool(_NOTE.fullmatch(title_key(title)))
-    return list(cells) in ([str(first + k) for k in range(len(cells))] for first in (0, 1))
+    return any(all(cell == str(k) for k, cell in enumerate(cells, first)) for first in (0, 1))
 
 
 def refuse_unread(sheet: Sheet, known: str) -> None:

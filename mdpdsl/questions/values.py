@@ -1,16 +1,20 @@
 """What is a state worth, at best or under a policy?"""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, Unpack
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Unpack
 
 from mdpdsl.backends.registry import find_backend
-from mdpdsl.core.diagnostics import UnsuitableBackend
+from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy
+from mdpdsl.core.result import Result
+from mdpdsl.formats.cells import FrameLike
+from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, rules_at
 from mdpdsl.questions.policies import resolve_policy
+from mdpdsl.questions.working.stages import AllStages
 from mdpdsl.solving.optimum import optimise, policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution, ToleranceWarning
@@ -24,9 +28,10 @@ def solve(
     sweeps: int | None = None,
     budget: float | None = None,
     state: Any = None,
-    stage: int | None = None,
+    stage: int | Literal["all"] | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    roster: FilePath | FrameLike | None = None,
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
@@ -34,13 +39,15 @@ def solve(
     """V*, a policy that attains it, and every optimal action, as a `Solution`.
 
     `state`, `stage` and `q` choose what it prints. With `symbolic` names, the values are formulas in them.
+    `stage="all"` gives a table of every stage, and a `roster` gives a mapping from each student to their solution.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
     model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
-    rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
-    if symbolic:
-        return _formulas(model, symbolic, None, state, stage, q).presented(decimals=decimals, title=title)
-    return _delivered(optimise(model, settings), state, stage, q).presented(decimals=decimals, title=title)
+
+    def answer(model: Model) -> Solution:
+        return _formulas(model, symbolic, None, stage) if symbolic else optimise(model, settings)
+
+    return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 
 def evaluate(
@@ -52,9 +59,10 @@ def evaluate(
     sweeps: int | None = None,
     budget: float | None = None,
     state: Any = None,
-    stage: int | None = None,
+    stage: int | Literal["all"] | None = None,
     q: bool = False,
     symbolic: str | Sequence[str] = (),
+    roster: FilePath | FrameLike | None = None,
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
@@ -65,33 +73,47 @@ def evaluate(
     `Solution`; or a mapping, a function or a sequence that gives each state an action or `{action: probability}`.
     """
     model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
-    rules_at(model, stage, None if state is None else model.states.index(state))  # refuses before a long solve
-    if not symbolic:
-        return _delivered(
-            policy_value(model, resolve_policy(model, policy, tolerance), settings), state, stage, q
-        ).presented(decimals=decimals, title=title)
-    is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
-    # A declared policy goes by name, since its probabilities may depend on the symbols.
-    return _formulas(
-        model, symbolic, policy if is_declared else resolve_policy(model, policy), state, stage, q
-    ).presented(decimals=decimals, title=title)
+
+    def answer(model: Model) -> Solution:
+        if not symbolic:
+            return policy_value(model, resolve_policy(model, policy, tolerance), settings)
+        # A declared policy goes by name, since its probabilities may depend on the symbols.
+        is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
+        return _formulas(model, symbolic, policy if is_declared else resolve_policy(model, policy), stage)
+
+    return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 
-def _formulas(model: Model, names: str | Sequence[str], policy: Any, state: Any, stage: int | None, q: bool) -> Any:
+def _formulas(model: Model, names: str | Sequence[str], policy: Policy | str | None, stage: object) -> Solution:
     from mdpdsl.questions.formulas.symbolic import symbolic_solution
 
-    return symbolic_solution(model, as_names(names), policy, state=state, stage=stage, q=q)
+    if stage == "all":
+        raise SpecError("formulas are for one stage at a time")
+    return symbolic_solution(model, as_names(names), policy)
 
 
-def _delivered(solution: Solution, state: Any, stage: int | None, q: bool) -> Solution:
-    solution = solution.showing(state, stage, q)
+def _delivered(
+    answer: Callable[[Model], Solution],
+    model: Model,
+    roster: FilePath | FrameLike | None,
+    state: Any,
+    stage: int | Literal["all"] | None,
+    q: bool,
+) -> Result:
+    if roster is not None:
+        from mdpdsl.questions.teaching.roster import Roster
+
+        return Roster(model, roster).each(lambda variant: _delivered(answer, variant, None, state, stage, q))
+    first = 0 if stage == "all" else stage
+    rules_at(model, first, None if state is None else model.states.index(state))  # refuses before a long solve
+    solution = answer(model).showing(state, first, q)
     if solution.interrupted:
         interrupt = KeyboardInterrupt()
         interrupt.solution = solution  # type: ignore[attr-defined]
         raise interrupt
     if solution.shortfall:
         warnings.warn(solution.shortfall, ToleranceWarning, stacklevel=3)
-    return solution
+    return AllStages(solution) if stage == "all" else solution
 
 
 def solved(model: Model, policy: Policy | None, settings: Settings) -> Solution:

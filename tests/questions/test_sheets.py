@@ -84,7 +84,7 @@ def test_the_default_allowance_follows_the_size_of_the_values(size):
     model = loads("discount 1\nstates a, end, prize\nterminal end\nterminal prize value 1\ntransitions:\n" + rows)
     assert grade(model, values={"a": 0}, actions={"a": "go"}).marks[0].score == 0
     assert grade(model, values={"a": 0}, actions={"a": "go"}, tolerance=1e-6)
-    assert grade(model, solve(model))
+    assert grade(model, solve(model, tolerance=1e-13))
 
 
 def test_no_tolerance_accepts_no_action_that_is_proven_worse():

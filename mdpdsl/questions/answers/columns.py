@@ -53,7 +53,7 @@ def is_known_title(model: Model, title: str) -> bool:
 
 def kind_of(cells: Sequence[object], names: ActionNames) -> Part | None:
     """Values if most cells are numbers, or else actions if most are those."""
-    texts = [text for cell in cells[:_SAMPLE] if cell is not None and (text := spell(cell)) not in BLANKS]  # type: ignore[arg-type]
+    texts = [text for cell in cells[:_SAMPLE] if cell is not None and (text := spell(cell)) not in BLANKS]
     if 2 * sum(is_numeral(text) or text.lstrip("-") == "inf" for text in texts) > len(texts):
         return Part.VALUES
     return Part.ACTIONS if 2 * sum(all(map(names.meanings, names.several(x))) for x in texts) > len(texts) else None
@@ -86,7 +86,7 @@ class _ColumnReader:
         if Part.Q in parts:  # a row for each state and action
             if Part.ACTIONS not in parts:
                 raise SpecError(Diagnostic("a column q needs a column action", table.span(None, parts[Part.Q])))
-            actions = list(map(spell, table.cells[parts.pop(Part.ACTIONS)]))  # type: ignore[arg-type]
+            actions = list(map(spell, table.cells[parts.pop(Part.ACTIONS)]))
             columns.append(responses(Part.Q, parts.pop(Part.Q), actions))
         if (k := parts.get(Part.ACTIONS)) is not None:
             cells[k] = action_cells(table.cells[k], self.model.action_names)

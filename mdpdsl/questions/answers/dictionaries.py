@@ -3,7 +3,6 @@
 import ast
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
@@ -124,8 +123,8 @@ def _responses(model: Model, source: Source, data: object, part: Part | None) ->
     if not all(cell is None or isinstance(cell, Mapping) for cell in cells):
         raise SpecError(f"in {source.name}, the Q of each state should be a mapping from its actions")
     triples = [(state, str(action), _number(q)) for state, row in data.items() for action, q in (row or {}).items()]
-    states, actions, cells = ([triple[k] for triple in triples] for k in range(3))
-    return replace(Responses(part, states, numerals(source, [cells])[0]), actions=actions)
+    [cells] = numerals(source, [[q for _, _, q in triples]])
+    return Responses(part, [state for state, _, _ in triples], cells, [action for _, action, _ in triples])
 
 
 def _not_an_answer(source: Source) -> SpecError:

@@ -215,7 +215,7 @@ def spelt(cell: object) -> str:
         return cell.text
     if isinstance(cell, Mapping):
         return " | ".join(f"{name}: {weight}" for name, weight in cell.items())
-    return spell(tuple(cell) if isinstance(cell, list) else cell)  # type: ignore[arg-type]
+    return spell(tuple(cell) if isinstance(cell, list) else cell)
 
 
 def _number(numeral: str | None) -> Number:

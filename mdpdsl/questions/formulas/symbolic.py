@@ -46,14 +46,7 @@ class Formulas(Solution):
         return _expression(column.exact_at(np.array([index]))[0])
 
 
-def symbolic_solution(
-    model: Model,
-    names: Sequence[str],
-    policy: Policy | str | None,
-    state: Any = None,
-    stage: int | None = None,
-    q: bool = False,
-) -> Solution:
+def symbolic_solution(model: Model, names: Sequence[str], policy: Policy | str | None) -> Solution:
     """Of the given policy, or of the one that is optimal at the constants' present values."""
     with refusing_large(model):
         family = Family(model, names, SECONDS, policy)
@@ -62,8 +55,7 @@ def symbolic_solution(
         with suppress(SpecError):  # on the edge of the domain there may be no total
             present = present or family.solve(family.point)
         conditions = stated(family.field, list(family.domain), list(derivation.conditions), derivation.point)
-    formulas = Formulas(**formula_fields(model, derivation, present), conditions=conditions)
-    return formulas.showing(state, stage, q)
+    return Formulas(**formula_fields(model, derivation, present), conditions=conditions)
 
 
 def formula_fields(model: Model, derivation: Derivation, present: Solution | None) -> dict[str, Any]:

@@ -212,7 +212,7 @@ def _marked(
         usual = exercise_of(sheets[0][0]).gradable_parts if sheets else []
         asked = [part for part in usual if any(part in sheet.entries.answered for _, sheet in sheets)] or [Part.VALUES]
     named = {each for _, sheet in sheets for each in sheet.stages}
-    marks = []
+    marks: list[Mark] = []
     for student, sheet in read:
         announce("marking", len(marks) / len(read))
         if isinstance(sheet, AnswerSheet):

@@ -56,6 +56,11 @@ class ByStudent(Result, Mapping[str, R], Generic[R]):
     def ok(self) -> bool:
         return all(getattr(result, "ok", True) for result in self.values())
 
+    @property
+    def shortfall(self) -> str | None:
+        found = {student: getattr(result, "shortfall", None) for student, result in self.items()}
+        return next((f"for {student}, {shortfall}" for student, shortfall in found.items() if shortfall), None)
+
 
 class Roster:
     """A table with a column `student`, and one for each constant that varies, or for `discount` or `horizon`."""

@@ -152,7 +152,7 @@ def _result(mark: Mark) -> str:
 def _note(mark: Mark) -> str | None:
     if not mark.refusal:
         strays = [fault.reason for fault in mark.faults if fault.kind == "row"]
-        notes = [mark.slip and mark.slip.explanation, _DOUBTS.get(mark.doubt), *strays[:1], *mark.notes]
+        notes = [mark.slip.explanation if mark.slip else None, _DOUBTS.get(mark.doubt), *strays[:1], *mark.notes]
         return "; ".join(filter(None, notes)) or None
     cause = mark.refusal.diagnostics[0]
     return (f"line {cause.span.line}: " if cause.span else "") + cause.message
