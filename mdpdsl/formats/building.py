@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Distributions:
     span: Callable[[int], Span | None] = lambda entry: None
     may_be_empty: bool = True
     normalize: bool = False  # each group is divided by its sum
+    is_sound: bool = False  # known to be positive, to sum to 1, and to name each successor once and END never
 
     def checked(self) -> tuple[Column, Diagnostic | None]:
         """The probabilities, rescaled where they just miss 1, and the place that this makes approximate."""
@@ -119,21 +121,22 @@ def build(frame: Frame, rows: Distributions, successor: Ints, reward: Column, pe
 
     A row may hold zeros, END and repeated successors. An empty row ends the episode.
     """
-    probability, inexact = rows.checked()
+    probability, inexact = (rows.probability, None) if rows.is_sound else rows.checked()
     start, reward = rows.start, _negated(reward) if frame.minimize else reward
-    if not (probability.floats.min(initial=1) > 0 or (probability.signs > 0).all()):
+    if not (rows.is_sound or probability.floats.min(initial=1) > 0 or (probability.signs > 0).all()):
         kept, start = _subset(probability.signs > 0, start)
         successor, probability = successor[kept], probability.take(kept)
         reward = reward.take(kept) if per_outcome else reward
     itemise = None
     if per_outcome and _varies_within_rows(reward, start):
-        itemise = _itemiser(Outcomes(start, successor, probability, reward))
+        itemise = partial(_itemised, Outcomes(start, successor, probability, reward))
         reward = (probability * reward).sums(start)
     elif per_outcome:
         reward = reward.take(start[:-1])
     process = Process(frame.choice_start, start, successor, probability, reward, start[1:] == start[:-1])
     shared = frame.name, frame.states, frame.action_names, frame.action, process, frame.criterion, frame.minimize
-    return merged(_without_end(Model(*shared, frame.start, irrational=frame.irrational or inexact, itemise=itemise)))
+    model = Model(*shared, frame.start, irrational=frame.irrational or inexact, itemise=itemise)
+    return model if rows.is_sound else merged(_without_end(model))
 
 
 def start_distribution(
@@ -186,12 +189,9 @@ def _within_rows(between_neighbours: Bools, start: Ints) -> Bools:
     return between_neighbours
 
 
-def _itemiser(every: Outcomes) -> Callable[[Ints], Outcomes]:
-    def itemise(choices: Ints) -> Outcomes:
-        kept, start = members(every.start, choices)
-        return Outcomes(start, every.successor[kept], every.probability.take(kept), every.reward.take(kept))
-
-    return itemise
+def _itemised(every: Outcomes, choices: Ints) -> Outcomes:
+    kept, start = members(every.start, choices)
+    return Outcomes(start, every.successor[kept], every.probability.take(kept), every.reward.take(kept))
 
 
 def _without_end(model: Model) -> Model:

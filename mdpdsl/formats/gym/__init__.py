@@ -6,17 +6,27 @@ import inspect
 import math
 import warnings
 from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.model import Model, Overrides
-from mdpdsl.core.numbers import Rational, parse_rational, to_float
+from mdpdsl.core.numbers import Rational, parse_rational, rational, to_float
 from mdpdsl.formats.exporting import refuse_features
-from mdpdsl.formats.memory.arguments import Options
+from mdpdsl.formats.memory.arguments import ModelOptions, Scalar
 from mdpdsl.formats.memory.dictionaries import from_dict
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    from mdpdsl.formats.gym.environment import ModelEnvironment
+
+Observation = TypeVar("Observation")
+Action = TypeVar("Action")
+_Event: TypeAlias = tuple[Hashable, float, bool]  # next state, reward, and whether it is over
 
 _PROBE_STEPS = 3000
 _FALSE_ALARM = 1e-14  # for each frequency that is compared with the table
@@ -27,15 +37,29 @@ _ONLY_WATCHING = {
 }
 
 
-def from_gymnasium(env: Any, discount: Any = None, **options: Unpack[Options]) -> Model:
+class _Tabular(Protocol):
+    """An environment that lists its transitions, as Gymnasium's toy ones do."""
+
+    P: Mapping[Hashable, Mapping[Hashable, Sequence[tuple[float, Hashable, float, bool]]]]
+    render_mode: str | None
+
+    def reset(self, *, seed: int | None = None) -> tuple[Hashable, object]: ...
+
+    def step(self, action: Hashable) -> tuple[Hashable, float, bool, bool, object]: ...
+
+
+def from_gymnasium(
+    env: "gymnasium.Env[Observation, Action]", discount: Scalar | None = None, **options: Unpack[ModelOptions]
+) -> Model:
     """The model in an environment's `P` table. A time limit is no part of it: pass `horizon` for that."""
-    core = getattr(env, "unwrapped", env)
+    core = cast(_Tabular, getattr(env, "unwrapped", env))
     name = getattr(getattr(env, "spec", None), "id", type(core).__name__)
     if getattr(core, "P", None) is None:
         raise SpecError(f"{name} has no P table of its transitions, so its model is unknown")
-    defaults: Options = {"name": f"gym:{name}"}
+    defaults: ModelOptions = {"name": f"gym:{name}"}
     if (weights := getattr(core, "initial_state_distrib", None)) is not None:
-        defaults["start"] = {state: weight for state, weight in enumerate(weights) if weight}
+        names = list(options.get("states", range(len(weights))))
+        defaults["start"] = {state: weight for state, weight in zip(names, weights, strict=False) if weight}
     model = from_dict(core.P, None, discount, **(defaults | options))
     if cause := _wrapper_effect(env) or _hidden_rule(core) or _observed_difference(core):
         raise SpecError(f"the P table of {name} does not describe it: {cause}")
@@ -66,7 +90,8 @@ def _python_value(value: object) -> object:
     if isinstance(value, list):
         return [each if isinstance(each, str) else _python_value(each) for each in value]
     if type(value) is Rational:
-        return int(value.p) if value.q == 1 else to_float(value)
+        number = rational(value)
+        return int(number.p) if number.q == 1 else to_float(number)
     if not isinstance(value, str):
         return value
     with suppress(ValueError):
@@ -76,39 +101,39 @@ def _python_value(value: object) -> object:
     return value
 
 
-def to_gymnasium(model: Model) -> Any:
+def to_gymnasium(model: Model) -> "ModelEnvironment":
     """An environment whose expected discounted return, under any policy, is the model's value."""
     refuse_features(model, "a Gymnasium environment")
     import_extra("gymnasium", "gym")
-    from mdpdsl.formats.gym.environment import Environment
+    from mdpdsl.formats.gym.environment import ModelEnvironment
 
-    return Environment(model)
+    return ModelEnvironment(model)
 
 
-def _wrapper_effect(env: Any) -> str | None:
+def _wrapper_effect(env: object) -> str | None:
     while env is not getattr(env, "unwrapped", env):
         kind = type(env)
         if any(vars(base).keys() & {"step", "reset"} for base in kind.__mro__ if base.__name__ not in _ONLY_WATCHING):
             return f"the wrapper {kind.__name__} may change its steps; pass env.unwrapped to leave that out"
-        env = env.env
+        env = getattr(env, "env", None)
     return None
 
 
-def _hidden_rule(core: Any) -> str | None:
+def _hidden_rule(core: _Tabular) -> str | None:
     """Taxi's is too rare for a short run to be sure of meeting it."""
     if getattr(core, "fickle_passenger", False) and getattr(core, "fickle_probability", 1):
         return "with fickle_passenger, the destination changes outside the table"
     return None
 
 
-def _observed_difference(core: Any) -> str | None:
+def _observed_difference(core: _Tabular) -> str | None:
     """Play a copy at random, and compare what happens with what the table says."""
     try:
         played = _random_play(core) if _has_rules(core) else {}
     except NotImplementedError:  # it is only a table, with no rules of its own to disagree with
         return None
     for (state, action), seen in played.items():
-        chances: dict[Any, float] = defaultdict(float)
+        chances: dict[_Event, float] = defaultdict(float)
         for probability, successor, reward, *done in core.P[state][action]:
             chances[_event(successor, reward, any(done))] += float(probability)
         margin = math.sqrt(math.log(2 / _FALSE_ALARM) / (2 * seen.total()))  # Hoeffding's inequality
@@ -120,8 +145,8 @@ def _observed_difference(core: Any) -> str | None:
     return None
 
 
-def _random_play(core: Any) -> dict[tuple[Any, Any], Counter[Any]]:
-    seen: dict[tuple[Any, Any], Counter[Any]] = defaultdict(Counter)
+def _random_play(core: _Tabular) -> dict[tuple[Hashable, Hashable], Counter[_Event]]:
+    seen: dict[tuple[Hashable, Hashable], Counter[_Event]] = defaultdict(Counter)
     env, random, over = copy.copy(core), np.random.default_rng(0), False
     env.render_mode = None
     state, _ = env.reset(seed=0)
@@ -141,11 +166,15 @@ def _random_play(core: Any) -> dict[tuple[Any, Any], Counter[Any]]:
     return seen
 
 
-def _has_rules(core: Any) -> bool:
+def _has_rules(core: _Tabular) -> bool:
     methods = (getattr(core, name, None) for name in ("reset", "step"))
     return all(method and method.__module__ != "gymnasium.core" for method in methods)
 
 
-def _event(successor: Any, reward: Any, terminated: Any) -> tuple[Any, float, bool]:
+def _event(successor: Hashable, reward: float, terminated: bool) -> _Event:
     """Rewards are compared as float32, which some environments return."""
-    return tuple(successor) if np.ndim(successor) else successor, float(np.float32(reward)), bool(terminated)
+    return (
+        tuple(successor) if isinstance(successor, list | np.ndarray) else successor,
+        float(np.float32(reward)),
+        bool(terminated),
+    )

@@ -1,7 +1,7 @@
 """A model as a Gymnasium environment."""
 
 from functools import cached_property
-from typing import Any
+from typing import SupportsIndex
 
 import gymnasium
 import numpy as np
@@ -11,13 +11,13 @@ from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import to_float
 from mdpdsl.core.process import END
 from mdpdsl.formats.exporting import action_names
-from mdpdsl.formats.memory.dictionaries import Outcome
+from mdpdsl.formats.memory.dictionaries import ListedOutcome
 
 _BLOCK = 64  # choices whose outcomes are fetched together
 _MOST_KEPT = 10**7  # outcomes
 
 
-class Environment(gymnasium.Env[Any, Any]):
+class ModelEnvironment(gymnasium.Env[SupportsIndex, SupportsIndex]):
     """An observation is a position in `states`, and an action one in `actions`. Costs are negative rewards.
 
     The step that reaches a terminal state, or the horizon, also pays the discounted value there. An action that
@@ -47,17 +47,19 @@ class Environment(gymnasium.Env[Any, Any]):
         return np.asarray(weights / weights.sum())
 
     @cached_property
-    def P(self) -> dict[int, dict[int, list[Outcome]]] | None:
+    def P(self) -> dict[int, dict[int, list[ListedOutcome]]] | None:
         """The table that Gymnasium's own toy environments have. A horizon does not fit in one."""
         if self.model.horizon is not None:
             return None
 
-        def listed(state: int, action: int) -> list[Outcome]:
+        def listed(state: int, action: int) -> list[ListedOutcome]:
             return list(zip(*(column.tolist() for column in self._steps(0, state, action)), strict=True))
 
         return {s: {a: listed(s, a) for a in range(len(self.actions))} for s in range(len(self.states))}
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[int, dict[str, object]]:
         """`options={"state": ...}` starts in the state of that name."""
         super().reset(seed=seed)
         if options and "state" in options:
@@ -67,10 +69,10 @@ class Environment(gymnasium.Env[Any, Any]):
         self._stage, self._over = 0, False
         return self._state, self._info(self._state)
 
-    def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[int, float, bool, bool, dict[str, object]]:
         if self._state is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        if not (hasattr(action, "__index__") and 0 <= action < len(self.actions)):
+        if not (hasattr(action, "__index__") and 0 <= action.__index__() < len(self.actions)):
             raise gymnasium.error.InvalidAction(f"the action must be in 0..{len(self.actions) - 1}, not {action!r}")
         reward = 0.0
         if not self._over:
@@ -99,7 +101,7 @@ class Environment(gymnasium.Env[Any, Any]):
         first, last = model.process.choice_start[state : state + 2].tolist()
         return first, model.action[first:last].tolist()
 
-    def _info(self, state: int) -> dict[str, Any]:
+    def _info(self, state: int) -> dict[str, object]:
         """Where there is no decision every action is allowed, so that sampling with the mask never fails."""
         _, actions = self._choices(self._stage, state)
         mask = np.zeros(len(self.actions), np.int8)

@@ -2,10 +2,11 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, SupportsFloat, TypeAlias, TypedDict, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mdpdsl.compiler.criterion import overridden
 from mdpdsl.core.arrays import Array, Ints, objects
@@ -16,36 +17,66 @@ from mdpdsl.core.numbers import ONE, Rational, rational
 from mdpdsl.core.states import States, Value, spell
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Frame, start_distribution
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 _FLOAT32_TOLERANCE = 1e-5
 
 
-class Options(TypedDict, total=False):
-    horizon: Any
+class Sparse(Protocol):
+    """Any of scipy's sparse matrices."""
+
+    @property
+    def ndim(self) -> int: ...
+
+    def tocsr(self) -> "csr_array": ...
+
+
+Scalar: TypeAlias = SupportsFloat | str  # a float, an integer, a fraction, or text such as "1/3"
+Numbers: TypeAlias = ArrayLike | Scalar | Sparse | Sequence["Numbers"] | Mapping[str, "Numbers"]
+
+
+class ModelOptions(TypedDict, total=False):
+    horizon: int | str | None
     average: bool
     minimize: bool  # the rewards are costs
-    start: Any  # a state, or a mapping from states to probabilities
-    states: Sequence[Any]  # their names
-    actions: Sequence[Any]
+    normalize: bool  # divide each row by its sum
+    start: object  # a state, or a mapping from states to probabilities
+    states: Iterable[object]  # their names
+    actions: Iterable[object]
     name: str
 
 
-def frame_of(n_states: int, n_actions: int, choice_start: Ints, action: Ints, discount: Any, options: Options) -> Frame:
-    for option in options.keys() - Options.__optional_keys__:
-        hint = did_you_mean(option, ["discount", *Options.__optional_keys__])
+def frame_of(
+    n_states: int, n_actions: int, choice_start: Ints, action: Ints, discount: Scalar | None, options: ModelOptions
+) -> Frame:
+    for option in options.keys() - ModelOptions.__optional_keys__:
+        hint = did_you_mean(option, ["discount", *ModelOptions.__optional_keys__])
         raise SpecError(Diagnostic(f"there is no option {option}", help=hint or "see docs/formats.md"))
     states = States.named(_names(options.get("states"), n_states, "states"))
     actions = list(map(spell, _names(options.get("actions"), n_actions, "actions")))
     criterion = overridden(None, Overrides({}, discount, options.get("horizon"), options.get("average", False)))
     name, minimize, start = options.get("name", "<arrays>"), options.get("minimize", False), options.get("start")
-    return Frame(name, states, actions, choice_start, action, criterion, minimize, _start(states, start))
+    return Frame(
+        name,
+        states,
+        actions,
+        choice_start,
+        action,
+        criterion,
+        minimize,
+        _start(states, start, options.get("normalize", False)),
+    )
 
 
-def as_array(numbers: Any, name: str) -> Array:
+def as_array(numbers: Numbers | None, name: str) -> Array:
     """An array of floats, integers or objects."""
+    if getattr(numbers, "coords", None) or np.any(getattr(numbers, "_mask", False)):
+        raise SpecError(Diagnostic(f"{name} has a mask or coordinates, which would be lost", help="pass a plain array"))
     if isinstance(numbers, np.ndarray) and numbers.dtype == object and numbers.ndim == 1:
         numbers = list(numbers)  # it may hold matrices
     try:
-        array = np.asarray(numbers.toarray() if is_sparse(numbers) else numbers)
+        array = np.asarray(numbers.tocsr().toarray() if is_sparse(numbers) else numbers)
     except ValueError as error:
         raise SpecError(f"{name} is not rectangular: its rows differ in length") from error
     if array.dtype.kind not in "fiubOU":
@@ -53,14 +84,14 @@ def as_array(numbers: Any, name: str) -> Array:
     return array.astype(object) if array.dtype.kind == "U" else array
 
 
-def as_indices(numbers: Any, name: str) -> Ints:
+def as_indices(numbers: Numbers | None, name: str) -> Ints:
     array = as_array(numbers, name)
     if array.ndim != 1 or array.dtype.kind not in "iu":
         raise SpecError(f"{name} must be a list of integers")
-    return array.astype(np.int64)
+    return array.astype(np.int64, copy=False)
 
 
-def is_sparse(matrix: Any) -> bool:
+def is_sparse(matrix: object) -> TypeGuard[Sparse]:
     return hasattr(matrix, "tocsr")
 
 
@@ -82,7 +113,7 @@ def as_rewards(array: Array, describe: Callable[[int], str]) -> Column:
     return column
 
 
-def exact_number(number: Any, describe: Callable[[Any], str], place: Any) -> Rational:
+def exact_number(number: object, describe: Callable[[int], str], place: int) -> Rational:
     try:
         return rational(number)
     except (TypeError, ValueError) as error:
@@ -97,15 +128,15 @@ def tolerance_for(probabilities: Array) -> float:
     return FLOAT_TOLERANCE if any(issubclass(kind, float | np.floating) for kind in kinds) else 0.0
 
 
-def as_name(name: Any) -> Value:
+def as_name(name: object) -> Value:
     """Any Python key as a value of the language."""
     name = name.item() if isinstance(name, np.generic) else name
     if isinstance(name, tuple | list):
         return tuple(map(as_name, name))
-    return name if type(name) in (int, bool) else unicodedata.normalize("NFC", str(name))
+    return name if isinstance(name, int) and type(name) in (int, bool) else unicodedata.normalize("NFC", str(name))
 
 
-def _names(given: Sequence[Any] | None, count: int, what: str) -> Sequence[Value]:
+def _names(given: Iterable[object] | None, count: int, what: str) -> Sequence[Value]:
     names = range(count) if given is None else list(map(as_name, given))
     if len(names) != count:
         raise SpecError(f"{len(names)} names are given for {count} {what}")
@@ -117,12 +148,12 @@ def _names(given: Sequence[Any] | None, count: int, what: str) -> Sequence[Value
     return tuple(names)
 
 
-def _start(states: States, start: Any) -> Start | None:
+def _start(states: States, start: object, normalize: bool) -> Start | None:
     if start is None:
         return None
-    weights = start if isinstance(start, Mapping) else {as_name(start): ONE}
-    numbers = [exact_number(weight, "start[{!r}]".format, state) for state, weight in weights.items()]
-    indices = [states.index(as_name(state)) for state in weights]
+    pairs = list(start.items()) if hasattr(start, "items") else [(start, ONE)]
+    numbers = [exact_number(weight, lambda k: f"start[{pairs[k][0]!r}]", k) for k, (_, weight) in enumerate(pairs)]
+    indices = [states.index(as_name(state)) for state, _ in pairs]
     if len(set(indices)) < len(indices):
         raise SpecError("start names a state twice")
-    return start_distribution(indices, numbers, tolerance_for(objects(weights.values())))
+    return start_distribution(indices, numbers, tolerance_for(objects(weight for _, weight in pairs)), None, normalize)

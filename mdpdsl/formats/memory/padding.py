@@ -1,7 +1,8 @@
 """A model as plain arrays know it: no terminal states, no `stop`, and the same actions everywhere."""
 
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,15 +22,18 @@ from mdpdsl.formats.exporting import (
     refuse_stages,
 )
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
 MAX_DENSE_ENTRIES = 25 * 10**7
 
 
-class Layout(tuple[Any, ...]):
+class ExportedArrays(tuple[Any, ...]):  # each layout has its own items
     """The arrays of a layout, as a tuple, with what they do not say as attributes."""
 
     states: list[Value]
     actions: list[str]
-    discount: Any
+    discount: float | Fraction
     horizon: int | None
     average: bool
     final: Array | None  # each state's value at the horizon
@@ -91,7 +95,7 @@ class Padded:
         rewards = python_numbers(self.model, rows.reward, exact)
         return matrix.reshape(*choice.shape, n), rewards.reshape(choice.shape), available
 
-    def sparse(self, process: Process) -> tuple[Any, Array]:
+    def sparse(self, process: Process) -> tuple["csr_matrix", Array]:
         """A CSR matrix with these rows, and their rewards."""
         from scipy.sparse import csr_matrix
 
@@ -100,9 +104,9 @@ class Padded:
         matrix.sort_indices()
         return matrix, python_numbers(self.model, process.reward, exact=False)
 
-    def layout(self, *arrays: Any, exact: bool = False, **attributes: Any) -> Layout:
+    def layout(self, *arrays: object, exact: bool = False, **attributes: Array) -> ExportedArrays:
         model, added = self.model, self.process.n_states - len(self.model.states)
-        layout = Layout(arrays)
+        layout = ExportedArrays(arrays)
         layout.states, layout.actions = list(model.states), action_names(self.model)
         layout.states += [end_state(layout.states)] if added else []
         layout.discount = python_numbers(model, repeated(model.discount, 1), exact)[0] if exact else self.discount

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.numbers import to_float
 from mdpdsl.core.spelling import Spellings
+from mdpdsl.formats.misspellings import is_summary
 from mdpdsl.formats.sheet import TITLE_LINES, Cell, Header, Sheet, is_numeral, read_grid
 from mdpdsl.formats.table.headings import AS_MEANT, NUMERIC, Headings, set_aside
-from mdpdsl.formats.table.misspellings import is_summary
 
 _BESIDE = ("action", "reward", "cost", "stage", "start", "discount", AS_MEANT)  # roles of columns that are no states
 _ZEROS = {"", "0", "0.0", "-", "–", "—"}

@@ -16,9 +16,9 @@ from mdpdsl.core.spelling import Spellings, plain
 from mdpdsl.core.states import States, Value, Variable
 from mdpdsl.formats.building import FLOAT_TOLERANCE, start_distribution
 from mdpdsl.formats.exporting import INTEGER
+from mdpdsl.formats.misspellings import NameUse, is_summary
 from mdpdsl.formats.sheet import Cell, Sheet
 from mdpdsl.formats.table.headings import AS_MEANT, TRUTH
-from mdpdsl.formats.table.misspellings import NameUse, is_summary
 
 ADDED = -1  # in place of a row of the sheet, for a terminal state that has none
 ONLY_ACTION = "step"  # of a plain chain

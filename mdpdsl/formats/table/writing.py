@@ -5,9 +5,9 @@ import numpy as np
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.spelling import plain
 from mdpdsl.formats.exporting import Listing, cannot_hold, start_weights
+from mdpdsl.formats.misspellings import NameUse
 from mdpdsl.formats.sheet import survives, write_csv
 from mdpdsl.formats.table.headings import AS_MEANT
-from mdpdsl.formats.table.misspellings import NameUse
 from mdpdsl.formats.table.rows import as_name
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 import numpy as np
 
@@ -47,10 +47,10 @@ class NameUse:
         return list(map(frozenset, menus))
 
     def misspellings(self) -> Iterator[Misspelling]:
-        yield from self._twin_states()
-        yield from self._twin_actions()
-        yield from self._mistyped_states()
-        yield from self._mistyped_actions()
+        return chain(self.twins(), self._mistyped_states(), self._mistyped_actions())
+
+    def twins(self) -> Iterator[Misspelling]:
+        return chain(self._twin_states(), self._twin_actions())
 
     def _twin_states(self) -> Iterator[Misspelling]:
         """Names that fold alike are one name, unless the rows show two states, as they do for genotypes Aa and aa."""
