@@ -64,8 +64,10 @@ class _Program:
         initial = operation(self.top, "and", *starts)
         for tree in self.statements["initial"]:
             initial = self.text.term(tree.children[0], self.names.term).expect(BOOLEAN)
-        steps = self._system({module: self._steps(module) for module in self.modules})
-        return Network(self.top, self.type, self.names, variables, initial, steps, self._rewards())
+        alone = {module: self._steps(module) for module in self.modules}
+        steps = self._system(dict(alone))
+        rewards = self._rewards({step.label for own in (steps, *alone.values()) for step in own})
+        return Network(self.top, self.type, self.names, variables, initial, steps, rewards)
 
     def _modules(self) -> dict[str, tuple[Sequence[Tree], dict[str, str]]]:
         """The body of each, and its renaming."""
@@ -191,21 +193,23 @@ class _Program:
             steps = _parallel(steps, own, None)
         return steps
 
-    def _rewards(self) -> dict[str, Callable[[], Rewards]]:
+    def _rewards(self, labels: set[str]) -> dict[str, Callable[[], Rewards]]:
         """One without a name goes by its number."""
         structures: dict[str, Callable[[], Rewards]] = {}
         for k, (label, *items) in enumerate((tree.children for tree in self.statements["rewards"]), 1):
             if (name := label[1:-1] if label else str(k)) in structures:
                 raise (self.text.place(label) if label else self.top).error(f"there are two rewards called {name}")
-            structures[name] = partial(self._structure, items)
+            structures[name] = partial(self._structure, items, labels)
         return structures
 
-    def _structure(self, items: Sequence[Tree]) -> Rewards:
+    def _structure(self, items: Sequence[Tree], labels: set[str]) -> Rewards:
         amounts: dict[str | None, list[Term]] = defaultdict(list)
         for item in items:
             at = self.text.place(item)
             guard, value = (self.text.term(part, self.names.term) for part in item.children[-2:])
             label = str(item.children[0] or "") if item.data == "step_reward" else None
+            if label and label not in labels:
+                raise at.error(f"no command has the label {label}", did_you_mean(label, labels))
             amounts[label].append(operation(at, "?", guard, value.expect(NUMBER), literal(at, 0)))
         totals = {label: operation(parts[0].at, "+", *parts) for label, parts in amounts.items()}
         return Rewards(totals.get(None), {label: total for label, total in totals.items() if label is not None})
