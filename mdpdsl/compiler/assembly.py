@@ -1,9 +1,10 @@
 """From a checked program to the arrays of a model."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,17 +27,16 @@ from mdpdsl.compiler.rules.accumulator import (
     RuleContext,
     leg_name,
 )
-from mdpdsl.compiler.rules.paths import Amount
 from mdpdsl.compiler.rules.rulebook import TERMINAL, Choices, Rulebook, RuleErrors
 from mdpdsl.compiler.states.declarations import StartStates, excluded, expect_states
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Numbering, Sites, Space
 from mdpdsl.compiler.values import amounts
-from mdpdsl.compiler.values.amounts import ColumnWriter
+from mdpdsl.compiler.values.amounts import Amount, ColumnWriter
 from mdpdsl.compiler.values.grouping import Key, repeats
 from mdpdsl.compiler.values.scattering import scatter
-from mdpdsl.compiler.values.vectors import item
-from mdpdsl.core.arrays import Bools, Ints, offsets
+from mdpdsl.compiler.values.vectors import Value, item
+from mdpdsl.core.arrays import Array, Bools, Ints, offsets
 from mdpdsl.core.columns import TINY, Column, repeated
 from mdpdsl.core.diagnostics import Diagnostic, Span, SpecError
 from mdpdsl.core.model import VALUE, Criterion, Model, Quantity, Start
@@ -44,11 +44,14 @@ from mdpdsl.core.process import Leg, Outcomes, Process, Timeline, Timing
 from mdpdsl.core.states import States, spell
 from mdpdsl.language.syntax import Place
 
+if TYPE_CHECKING:
+    from sympy.polys.domains import FractionField
+
 
 class _Amounts:
     """A column for each name, written block by block. Where a block has no such amount, it is 0."""
 
-    def __init__(self, field: Any) -> None:
+    def __init__(self, field: "FractionField | None") -> None:
         self.field, self.size = field, 0
         self.writers: dict[str, ColumnWriter] = {}
 
@@ -60,8 +63,12 @@ class _Amounts:
             writer.write(block.get(name, 0), size)
         self.size += size
 
-    def columns(self) -> dict[str, Column]:
-        return {name: writer.column(TINY if name == PROBABILITY else None) for name, writer in self.writers.items()}
+    def columns(self, exactly: Callable[[str, Ints], Array] | None = None) -> dict[str, Column]:
+        """`exactly` computes some entries of a column again, where they were deferred."""
+        return {
+            name: writer.column(TINY if name == PROBABILITY else None, exactly and partial(exactly, name))
+            for name, writer in self.writers.items()
+        }
 
     def zeros(self) -> Column:
         return repeated(amounts.element(0, self.field), self.size)
@@ -94,7 +101,8 @@ class Assembly:
             self._check_idle(np.flatnonzero(counts == 0), faults)
             self._check_twins(choices, faults)
         self.rule, self.action = choices.rule, choices.action
-        start, successor, ends, columns = self._gather(choices, self._context(Purpose.EXPECTATION), faults)
+        context = replace(self._context(Purpose.EXPECTATION), defers=not self.program.field)
+        start, successor, ends, columns = self._gather(choices, context, faults)
         timing = (
             Timing(columns[DURATION], columns[DISCOUNTED] if self.clock.discounts else None) if self.clock else None
         )
@@ -126,9 +134,8 @@ class Assembly:
 
     @headroom()
     def itemise(self, wanted: Ints, quantity: str = VALUE) -> Outcomes:
-        choices = Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
         context = replace(self._context(Purpose.ITEMS), itemised=quantity)
-        start, successor, _, columns = self._gather(choices, context, RuleErrors())
+        start, successor, _, columns = self._gather(self._choices(wanted), context, RuleErrors())
         outcomes = Outcomes(start, successor, columns[PROBABILITY], columns[EARNED])
         if not self.clock:
             return outcomes
@@ -144,6 +151,16 @@ class Assembly:
             return None
         state = self.sites.scope(self.process.state_of[[choice]])
         return self.rulebook.rules[int(self.rule[choice])].place(state, int(self.action[choice])).span
+
+    @headroom()
+    def _exactly(self, name: str, wanted: Ints) -> Array:
+        """What some choices are expected to pay, in exact numbers."""
+        if not len(wanted):
+            return np.zeros(0, object)
+        return self._gather(self._choices(wanted), self._context(Purpose.EXPECTATION), RuleErrors())[3][name].exact
+
+    def _choices(self, wanted: Ints) -> Choices:
+        return Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
 
     def _states(self, start: StartStates | None) -> tuple[Numbering, Bools | None]:
         outline, space, horizon = self.program.outline, self.space, self.criterion.horizon
@@ -215,7 +232,8 @@ class Assembly:
             self.irrational += [
                 writer.irrational for each in (by_outcome, by_choice) for writer in each.writers.values()
             ]
-            columns |= dict.fromkeys([VALUE, *self.program.outline.quantities], by_choice.zeros()) | by_choice.columns()
+            columns |= dict.fromkeys([VALUE, *self.program.outline.quantities], by_choice.zeros())
+            columns |= by_choice.columns(self._exactly)
         return start, np.concatenate(successors), ends, columns
 
     def _check_time_passes(self) -> None:
@@ -240,7 +258,7 @@ class Assembly:
         sites = Sites(self.space, self.program.environment, self.codes, range(horizon, horizon + 1))
         final = setting.value if setting else None
 
-        def values(block: Ints) -> Any:
+        def values(block: Ints) -> Value:
             rows = np.arange(len(block)) if self.exists is None else np.flatnonzero(self.exists[-1, block])
             found = self.rulebook.terminals.values(sites.scope(block[rows]), final) if len(rows) else 0
             return scatter(len(block), [(slice(None), 0), (rows, found)])
@@ -252,7 +270,7 @@ class Assembly:
         self.irrational.append(writer.irrational)
         return writer.column()
 
-    def _describe(self, site: Any) -> str:
+    def _describe(self, site: int) -> str:
         names = self.sites.scope(np.array([site])).names
         return describe_state({name.removeprefix(CURRENT): item(value, 0) for name, value in names.items()})
 

@@ -5,23 +5,23 @@ import numbers as abstract
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
+from mdpdsl.compiler.evaluation.expressions import Given
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
-from mdpdsl.compiler.values.scalars import Set, TableValue, show
+from mdpdsl.compiler.values.scalars import Scalar, Set, TableValue, show
 from mdpdsl.core.diagnostics import Source, SpecError
 from mdpdsl.core.model import Overrides
 from mdpdsl.core.numbers import rational
 from mdpdsl.language.parser import parse_expression
-from mdpdsl.language.syntax import Call, Expression, Literal, Name, Place, free_names, walk
+from mdpdsl.language.syntax import Call, Expression, Name, Place, free_names, walk
 
 
 @dataclass(frozen=True)
 class OverrideHistory:
     """Overrides of one constant, oldest first. A later one may read the one before, as in `n = n + 1`."""
 
-    values: Sequence[Any]
+    values: Sequence[object]
 
 
 def layered(below: Overrides, above: Overrides) -> Overrides:
@@ -37,11 +37,11 @@ def layered(below: Overrides, above: Overrides) -> Overrides:
     return Overrides(constants, rates.discount, horizon, average, rates.interest)
 
 
-def _history(value: Any) -> Sequence[Any]:
+def _history(value: object) -> Sequence[object]:
     return value.values if isinstance(value, OverrideHistory) else [value]
 
 
-def as_expression(value: Any, label: str) -> Expression:
+def as_expression(value: object, label: str) -> Expression:
     """An override, given as text, as a Python value, or as part of a claim."""
     if isinstance(value, Expression):
         return value
@@ -52,10 +52,10 @@ def as_expression(value: Any, label: str) -> Expression:
     except (TypeError, ValueError) as error:
         raise SpecError(f"{label}: {error}") from None
     text = show(converted)
-    return Literal(Place(Source(label, text), 0, len(text)), converted)
+    return Given(Place(Source(label, text), 0, len(text)), converted, _has_float(value))
 
 
-def _converted(value: Any) -> Any:
+def _converted(value: object) -> Scalar:
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, bool | str) or (isinstance(value, range) and value.step == 1):
         return value
@@ -71,13 +71,19 @@ def _converted(value: Any) -> Any:
     return int(number.p) if number.q == 1 else number
 
 
-def is_infinity(value: Any) -> bool:
+def _has_float(value: object) -> bool:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    parts = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
+    return isinstance(value, float) or any(map(_has_float, parts))
+
+
+def is_infinity(value: object) -> bool:
     if isinstance(value, str):
         return value.strip() == "inf"
     return value.name == "inf" if isinstance(value, Name) else isinstance(value, float) and value == math.inf
 
 
-def definitions(outline: Outline, overrides: Mapping[str, Any]) -> dict[str, list[Expression]]:
+def definitions(outline: Outline, overrides: Mapping[str, object]) -> dict[str, list[Expression]]:
     """For each constant, the expressions to evaluate in turn. There are several only if one reads the one before."""
     chains = {name: [definition.value] for name, definition in outline.constants.items()}
     for name, given in overrides.items():
@@ -112,6 +118,7 @@ def in_order(outline: Outline, chains: Mapping[str, Sequence[Expression]], findi
 
 def _mentions(outline: Outline, root: Expression, parameters: Sequence[str]) -> Iterator[str]:
     for node, bound in walk(root, frozenset(parameters)):
-        is_constant = isinstance(node, Name) and node.name not in bound and node.name in outline.constants
-        if is_constant or (isinstance(node, Call) and node.name in outline.functions):
-            yield node.name  # type: ignore[attr-defined]
+        if isinstance(node, Name) and node.name not in bound and node.name in outline.constants:
+            yield node.name
+        if isinstance(node, Call) and node.name in outline.functions:
+            yield node.name

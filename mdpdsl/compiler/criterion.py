@@ -1,7 +1,6 @@
 """What is optimised: the discount or the interest, the horizon, or the long-run average."""
 
 from dataclasses import replace
-from typing import Any
 
 from mdpdsl.compiler.constants import as_expression, is_infinity, layered
 from mdpdsl.compiler.evaluation.headroom import headroom
@@ -11,7 +10,8 @@ from mdpdsl.compiler.rules.clock import Clock
 from mdpdsl.compiler.values import amounts, numbers, scalars
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.functions import exp
-from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.numbers import Numeric
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.model import Criterion, Overrides
@@ -104,10 +104,14 @@ def _changed(criterion: Criterion, overrides: Overrides, program: CheckedSpec) -
         return criterion
     criterion = replace(criterion, average=False)
     if discount is not None:
-        criterion = replace(criterion, discount=stored(_discount(discount, program)[0]), interest=None)
+        value, at = _discount(discount, program)
+        with located(at):
+            criterion = replace(criterion, discount=stored(value), interest=None)
     if interest is not None:
         rate, at = _interest(interest, program)
-        criterion = replace(criterion, discount=stored(_per_unit(_now(rate), at)), interest=stored(_now(rate)))
+        with located(at):
+            rate = numbers.current(rate)
+            criterion = replace(criterion, discount=stored(_per_unit(rate, at)), interest=stored(rate))
     if horizon is not None:
         criterion = replace(criterion, horizon=None if drops_horizon else _horizon(horizon, program))
     return criterion
@@ -139,43 +143,44 @@ def irrational_discount(program: CheckedSpec) -> Place | None:
     return value.at if type(value) is numbers.Real else None
 
 
-def stored(value: Any) -> Any:
-    """A number as a model holds it. An irrational one is kept to 60 digits, and makes the model approximate."""
-    if type(value) is numbers.Real:
-        return Rational(numbers.floor(scalars.multiply(value, 10**60)), 10**60)
-    return amounts.element(value)
+def stored(value: Numeric) -> Rational:
+    """A number as a model holds it. An irrational one makes the model approximate, and is kept to 60 digits.
+
+    Near 1 those are the digits of its distance from 1, on which the values depend if it is the discount.
+    """
+    if type(value) is not numbers.Real:
+        return amounts.element(value)
+    origin = int(bool(abs(value.ball - 1) < 0.5))
+    digits, _, exponent = numbers.ball(scalars.number(scalars.subtract(value, origin))).mid().mid_rad_10exp(60)
+    return origin + digits * amounts.element(numbers.power(10, int(exponent), None))
 
 
-def _evaluated(given: Any, name: str, program: CheckedSpec) -> tuple[Any, Place]:
+def _evaluated(given: object, name: str, program: CheckedSpec) -> tuple[Scalar, Place]:
     expression = as_expression(given, f"--{name}")
     return program.value(expression, name), expression.at
 
 
-def _now(value: Any) -> Any:
-    return value.value if type(value) is Formula else scalars.number(value)
-
-
-def _discount(given: Any, program: CheckedSpec) -> tuple[Any, Place]:
+def _discount(given: object, program: CheckedSpec) -> tuple[Numeric, Place]:
     value, at = _evaluated(given, "discount", program)
     with located(at):
-        if numbers.sign(now := _now(value)) < 0 or numbers.compare(now, 1) > 0:
+        if numbers.sign(now := numbers.current(value := scalars.number(value))) < 0 or numbers.compare(now, 1) > 0:
             raise EvaluationError(f"the discount must be between 0 and 1, not {scalars.show(now)}")
     return value, at
 
 
-def _interest(given: Any, program: CheckedSpec) -> tuple[Any, Place]:
+def _interest(given: object, program: CheckedSpec) -> tuple[Numeric, Place]:
     value, at = _evaluated(given, "interest", program)
     with located(at):
-        if numbers.sign(now := _now(value)) < 0:
+        if numbers.sign(now := numbers.current(value := scalars.number(value))) < 0:
             raise EvaluationError(f"the interest must be 0 or more, not {scalars.show(now)}")
     return value, at
 
 
-def _per_unit(interest: Any, at: Place) -> Any:
-    return exp(scalars.subtract(0, interest), at=at)
+def _per_unit(interest: Numeric, at: Place) -> Numeric:
+    return scalars.number(exp(scalars.subtract(0, interest), at=at))
 
 
-def _horizon(given: Any, program: CheckedSpec) -> int:
+def _horizon(given: object, program: CheckedSpec) -> int:
     value, at = _evaluated(given, "horizon", program)
     with located(at):
         horizon = scalars.integer(value, "the horizon")

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
-from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
+from mdpdsl.compiler.evaluation.scope import CURRENT
 from mdpdsl.compiler.values.errors import EvaluationError
-from mdpdsl.compiler.values.scalars import UNSET, show
+from mdpdsl.compiler.values.scalars import UNSET, Scalar, show
 from mdpdsl.compiler.values.vectors import item
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
@@ -62,9 +61,9 @@ def diagnosis(error: EvaluationError, action: str | None = None) -> Diagnostic:
 
 def _case(error: EvaluationError, action: str | None) -> str | None:
     """Such as "in state stock=8, action order(3), with sold=0"."""
-    scope: Scope | None = error.scope
+    scope = error.scope
     row = 0 if error.rows is None else int(error.rows[0])
-    seen: dict[str, Any] = {}
+    seen: dict[str, Scalar] = {}
     while scope:
         seen = {name: item(value, row) for name, value in scope.names.items() if name[0] in (WITNESS, CURRENT)} | seen
         row = row if scope.rows is None else int(scope.rows[row])
@@ -77,10 +76,11 @@ def _case(error: EvaluationError, action: str | None) -> str | None:
     return ", ".join(parts) or None
 
 
-def describe_state(values: dict[str, Any]) -> str:
+def describe_state(values: dict[str, Scalar]) -> str:
     return ", ".join(("" if name == "state" else f"{name}=") + show(value, limit=64) for name, value in values.items())
 
 
 def failing(error: EvaluationError) -> Ints:
     """The rows of the outermost scope in which something failed."""
+    assert error.scope
     return np.unique(error.scope.trace(error.rows))

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
 from mdpdsl.core.model import VALUE
+from mdpdsl.core.states import Value as Label
 from mdpdsl.language import syntax
 from mdpdsl.language.builder import literal_value
 from mdpdsl.language.syntax import Definition, Literal, Node, Place, Setting
 
-N = TypeVar("N")
+N = TypeVar("N", bound=syntax.Node)
 
 RACE = "race"
 CRITERIA = ("discount", "interest", "horizon", "average")
@@ -52,8 +53,8 @@ class Outline:
         return [rows for table in self.tables for rows in table.groups]
 
     @cached_property
-    def action_names(self) -> set[Any]:
-        names = {action.name for action in self.actions}
+    def action_names(self) -> set[Label]:
+        names: set[Label] = {action.name for action in self.actions}
         for rows in self.groups:
             label = rows.pattern.action
             if label is None or isinstance(label, Literal):
@@ -112,10 +113,10 @@ class Outline:
         return [statement for statement in self.statements if isinstance(statement, kind)]
 
     def _once(self, items: Sequence[tuple[str, N]]) -> dict[str, N]:
-        first: dict[str, Any] = {}
+        first: dict[str, N] = {}
         for name, item in items:
             if first.setdefault(name, item) is not item:
-                at, before = item.at, first[name].at  # type: ignore[attr-defined]
+                at, before = item.at, first[name].at
                 where = f"line {before.span.line}" + ("" if before.source is at.source else f" of {before.source.name}")
                 what = "states" if getattr(item, "is_listed", False) else name
                 self.findings.add(at, f"{what} is repeated: it is already given on {where}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,25 @@ from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.states.declarations import no_state_help
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space
 from mdpdsl.compiler.values import amounts, lotteries, operators, scalars
-from mdpdsl.compiler.values.amounts import ColumnWriter
+from mdpdsl.compiler.values.amounts import Amount, ColumnWriter
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped, partition
-from mdpdsl.compiler.values.lotteries import Draws
-from mdpdsl.compiler.values.scalars import UNIFORM, UNSET, show
-from mdpdsl.compiler.values.scattering import scatter
-from mdpdsl.compiler.values.vectors import Bundle, Fractions, Vector, apply, distinct, item, spread, take, vector
-from mdpdsl.core.arrays import Ints, members, offsets, owners
+from mdpdsl.compiler.values.scalars import UNIFORM, UNSET, Scalar, show
+from mdpdsl.compiler.values.scattering import Piece, scatter
+from mdpdsl.compiler.values.vectors import (
+    Bundle,
+    Fractions,
+    Value,
+    Vector,
+    apply,
+    array,
+    distinct,
+    item,
+    spread,
+    take,
+    vector,
+)
+from mdpdsl.core.arrays import Array, Ints, members, offsets, owners
 from mdpdsl.core.columns import TINY
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.model import NO_ACTION, Model
@@ -44,17 +55,17 @@ class ActionValues:
         exact = {name: code for code, name in enumerate(self.names)}
         return {_as_numbers(name): code for name, code in exact.items()} | exact
 
-    def code(self, value: Any) -> int:
-        if type(value) is not str and not (type(value) in (int, bool) and abs(value) < 10**100):
+    def code(self, value: Scalar) -> int:
+        if type(value) is not str and not (isinstance(value, int) and abs(value) < 10**100):
             return NOWHERE
         return self._codes.get(name := spell(value), self._codes.get(_as_numbers(name), NOWHERE))
 
-    def value(self, name: str) -> Any:
+    def value(self, name: str) -> int | str:
         if name not in self.words and re.fullmatch(r"0|-?[1-9][0-9]{0,99}|true|false", name):
             return name == "true" if name.isalpha() else int(name)
         return name
 
-    def label(self, name: str, arguments: tuple[Any, ...]) -> str:
+    def label(self, name: str, arguments: tuple[Scalar, ...]) -> str:
         """As the model spells it, where true may have been written for 1."""
         code = self.code(written := action_label(name, arguments))
         return written if code == NOWHERE else self.names[code]
@@ -71,10 +82,10 @@ def compile_policy(definition: Definition, program: CheckedSpec, model: Model) -
     reader = _PolicyReader(definition, program, model, stages)
     weights, counts, choices = ColumnWriter(program.field), [], []
     with located(definition.value.at):
-        for block, (rows, choice, weight) in in_blocks(len(reader.sites), reader.play):
+        for block, (rows, choice, probability) in in_blocks(len(reader.sites), reader.play):
             counts.append(np.bincount(rows, minlength=len(block)))
             choices.append(choice)
-            weights.write(weight, len(rows))
+            weights.write(probability, len(rows))
     start, choice, weight = offsets(np.concatenate(counts)), np.concatenate(choices), weights.column(least=TINY)
     rules = []
     for stage in stages or range(1):
@@ -84,8 +95,16 @@ def compile_policy(definition: Definition, program: CheckedSpec, model: Model) -
     return Policy(definition.name, rules, approximate=weights.irrational is not None)
 
 
+class _Plays(NamedTuple):
+    """Choices of positive probability, each with the row that plays it."""
+
+    rows: Ints
+    choice: Ints
+    probability: Amount
+
+
 class _PolicyReader:
-    """Its methods take rows of a scope, with the state of the process for each, and give a lottery over choices."""
+    """Its methods take rows of a scope, with the state of the process for each, and give what those rows play."""
 
     def __init__(self, definition: Definition, program: CheckedSpec, model: Model, stages: range | None) -> None:
         self.definition, self.model, self.space = definition, model, Space(model.states.variables)
@@ -93,11 +112,11 @@ class _PolicyReader:
         environment = replace(program.environment, label=self.actions.label)
         self.sites = Sites(self.space, environment, model.states.codes, stages)
 
-    def play(self, block: Ints) -> Draws:
+    def play(self, block: Ints) -> _Plays:
         states = block % self.model.process.n_states
         first = self.model.process.choice_start[states]
         is_over = self.model.action[first] == NO_ACTION
-        parts = [Draws(np.flatnonzero(is_over), first[is_over], 1)]
+        parts = [_Plays(np.flatnonzero(is_over), first[is_over], 1)]
         if len(deciding := np.flatnonzero(~is_over)):
             scope = self.sites.scope(block[deciding])
             value = evaluate(self.definition.value, scope)
@@ -105,11 +124,11 @@ class _PolicyReader:
             parts.append(played._replace(rows=deciding[played.rows]))
         rows, choice, weight = _together(parts)
         which, member = grouped(Key(rows, len(block)), Key(choice, self.model.process.n_choices))
-        return Draws(rows[member], choice[member], amounts.sums(weight, which, len(member)))
+        return _Plays(rows[member], choice[member], amounts.sums(weight, which, len(member)))
 
-    def _read(self, value: Any, scope: Scope, states: Ints, may_map: bool = False) -> Draws:
+    def _read(self, value: Value, scope: Scope, states: Ints, may_map: bool = False) -> _Plays:
         kinds = ("table" if value.kind == "table" else "action") if type(value) is Bundle else apply(_kind, value)
-        readers: dict[str, Callable[[Any, Scope, Ints], Draws]] = {
+        readers: dict[str, Callable[[Value, Scope, Ints], _Plays]] = {
             "action": self._action,
             "uniform": self._uniform,
             "omitted": self._omitted,
@@ -119,12 +138,14 @@ class _PolicyReader:
         parts = []
         for k, rows in partition(which):
             inner = scope.only(rows)
-            played = checked(self.definition.value, inner, readers[found[k][0]], take(value, rows), inner, states[rows])
+            played = checked(
+                self.definition.value, inner, readers[str(found[k][0])], take(value, rows), inner, states[rows]
+            )
             parts.append(played._replace(rows=rows[played.rows]))
         return _together(parts)
 
-    def _action(self, value: Any, scope: Scope, states: Ints) -> Draws:
-        codes = spread(apply(self.actions.code, value), scope.size).numerators  # type: ignore[attr-defined]
+    def _action(self, value: Value, scope: Scope, states: Ints) -> _Plays:
+        codes = array(apply(self.actions.code, value), scope.size)
         choices, start = members(self.model.process.choice_start, states)
         owner = owners(start)
         hits = np.flatnonzero(self.model.action[choices] == codes[owner])
@@ -132,78 +153,87 @@ class _PolicyReader:
             rows = np.delete(np.arange(scope.size), owner[hits])
             wanted, known = item(value, int(rows[0])), list(self.model.actions(states[rows[0]]))
             help = f"the actions there are {', '.join(known[:12])}{', ...' * (len(known) > 12)}"
-            nearest = did_you_mean(wanted, known) if type(wanted) is str and codes[rows[0]] == NOWHERE else None
+            is_word = type(wanted) is str and "(" not in wanted and codes[rows[0]] == NOWHERE
+            nearest = did_you_mean(str(wanted), known) if is_word else None
             message = f"the policy {self.definition.name} picks {show(wanted)}, which is not an available action"
-            raise EvaluationError(message, help if not nearest or "(" in wanted else nearest, rows)
-        return Draws(np.arange(scope.size), choices[hits], 1)
+            raise EvaluationError(message, nearest or help, rows)
+        return _Plays(np.arange(scope.size), choices[hits], 1)
 
-    def _uniform(self, _: Any, scope: Scope, states: Ints) -> Draws:
+    def _uniform(self, _: Value, scope: Scope, states: Ints) -> _Plays:
         choices, start = members(self.model.process.choice_start, states)
-        return Draws(owners(start), choices, operators.divide(1, Fractions(np.diff(start))).take(owners(start)))
+        return _Plays(
+            owners(start), choices, take(operators.divide.precisely(1, Fractions(np.diff(start))), owners(start))
+        )
 
-    def _omitted(self, _: Any, scope: Scope, states: Ints) -> Draws:
+    def _omitted(self, _: Value, scope: Scope, states: Ints) -> _Plays:
         start = self.model.process.choice_start
         if len(rows := np.flatnonzero(start[states + 1] - start[states] > 1)):
             raise EvaluationError(
                 f"the policy {self.definition.name} leaves out a state that has several actions", rows=rows
             )
-        return Draws(np.arange(scope.size), start[states], 1)
+        return _Plays(np.arange(scope.size), start[states], 1)
 
-    def _mixture(self, table: Any, scope: Scope, states: Ints) -> Draws:
-        rows, action, probability = lotteries.draw(table, scope.size)
+    def _mixture(self, table: Value, scope: Scope, states: Ints) -> _Plays:
+        rows, action, probability = lotteries.draw(
+            table, scope.size, scope.environment.reads_floats(self.definition.value)
+        )
         played = checked(self.definition.value, inner := scope.at(rows), self._action, action, inner, states[rows])
-        return Draws(rows, played.outcome, probability)
+        return _Plays(rows, played.choice, probability)
 
-    def _mapping(self, table: Any, scope: Scope, states: Ints) -> Draws:
+    def _mapping(self, table: Value, scope: Scope, states: Ints) -> _Plays:
         keys = self.space.current_keys(scope)
         if type(table) is Bundle:
-            pieces: list[Any] = [(slice(None), UNSET)]
+            pieces: list[Piece] = [(slice(None), UNSET)]
             for state, value, held in zip(table.items, table.values, table.present, strict=True):
                 is_here = self._keys(spread(state, scope.size)) == keys
                 rows = np.flatnonzero(is_here & operators.mask(held, scope.size))
                 pieces += [(rows, take(value, rows))] if len(rows) else []
             return self._read(scatter(scope.size, pieces), scope, states)
         which, tables = distinct(spread(table, scope.size))
-        by_key = [dict(zip(self._keys(vector(list(t.members))).tolist(), t.members, strict=True)) for (t,) in tables]
+        by_key = [
+            dict(zip(self._keys(vector(named)).tolist(), named, strict=True))
+            for named in (scalars.items(t) for (t,) in tables)
+        ]
 
-        def entry(k: int, key: int) -> Any:
+        def entry(k: int, key: int) -> Scalar:
             return scalars.index(tables[k][0], by_key[k][key]) if key in by_key[k] else UNSET
 
         return self._read(apply(entry, Fractions(which), Fractions(keys)), scope, states)
 
-    def _keys(self, states: Vector) -> Any:
+    def _keys(self, states: Vector) -> Array:
         keys = self.space.keys_of(states, len(states))
         if (keys == NOWHERE).any():
             state = item(states, int((keys == NOWHERE).argmax()))
             raise EvaluationError(f"there is no state {show(state)}", no_state_help(self.space, state))
         return keys
 
-    def _table(self, table: Any, scope: Scope, states: Ints) -> Draws:
+    def _table(self, table: Value, scope: Scope, states: Ints) -> _Plays:
         """A table may give the probabilities of actions, or the actions of states, but not both."""
-        readings, problems = [], []
+        readings, errors = [], []
         for reader in self._mixture, self._mapping:
             try:
                 readings.append(reader(table, scope, states))
             except EvaluationError as error:
-                problems.append(error)
+                errors.append(error)
         if len(readings) == 2:
             message = "this table could give the probabilities of actions, or the actions of states"
             raise EvaluationError(message, "write {...}[state] to map states")
         if readings:
             return readings[0]
         first = item(table, 0)
+        assert type(first) is scalars.TableValue
         has_actions = all(self.actions.code(key) != NOWHERE for key in first.keys)
         is_numeric = all(map(scalars.is_number, first.values))
-        raise problems[0 if is_numeric and (has_actions or any(type(x) is not int for x in first.values)) else 1]
+        raise errors[0 if is_numeric and (has_actions or any(type(x) is not int for x in first.values)) else 1]
 
 
-def _kind(value: Any) -> str:
+def _kind(value: Scalar) -> str:
     if type(value) is scalars.TableValue:
         return "table"
     return "uniform" if value is UNIFORM else "omitted" if value is UNSET else "action"
 
 
-def _together(parts: list[Draws]) -> Draws:
+def _together(parts: list[_Plays]) -> _Plays:
     parts = [part for part in parts if len(part.rows)]
-    rows, choices = np.concatenate([part.rows for part in parts]), np.concatenate([part.outcome for part in parts])
-    return Draws(rows, choices, amounts.joined([part.probability for part in parts], [len(p.rows) for p in parts]))
+    rows, choices = np.concatenate([part.rows for part in parts]), np.concatenate([part.choice for part in parts])
+    return _Plays(rows, choices, amounts.joined([part.probability for part in parts], [len(p.rows) for p in parts]))

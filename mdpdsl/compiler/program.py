@@ -1,24 +1,28 @@
 """A spec with its overrides applied: names resolved, constants known, and every statement checked."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mdpdsl.compiler import constants
 from mdpdsl.compiler.checks.inference import TypeInference
 from mdpdsl.compiler.checks.names import AVERAGE, CLAIM, HORIZON, NEXT_STATE, QUESTIONS, STAGE, STATE, NameCheck, Uses
 from mdpdsl.compiler.checks.words import Vocabulary, check_comparisons, check_constant_names
-from mdpdsl.compiler.evaluation.expressions import evaluate
+from mdpdsl.compiler.evaluation.expressions import Given, constant
 from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.findings import Findings, located
 from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.diagnostics import Source, SpecError, did_you_mean
 from mdpdsl.core.model import Overrides
 from mdpdsl.core.numbers import Rational
 from mdpdsl.core.states import Variable
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Expression, Node
+
+if TYPE_CHECKING:
+    from sympy.polys.domains import FractionField
 
 
 class CheckedSpec:
@@ -43,6 +47,7 @@ class CheckedSpec:
         self.uses: dict[Node, Uses] = {}
         for name in constants.in_order(outline, chains, self.findings):
             self._define(name, chains.get(name))
+        self._follow_floats()
 
     @classmethod
     def empty(cls, overrides: Overrides) -> "CheckedSpec":
@@ -57,7 +62,7 @@ class CheckedSpec:
     def is_rational(self, variable: syntax.StateVariable) -> bool:
         return syntax.is_name(variable.domain, "rational") and "rational" not in self.outline.constants
 
-    def value(self, expression: Expression, place: str = "a constant") -> Any:
+    def value(self, expression: Expression, place: str = "a constant") -> Scalar:
         """A constant expression that is not among the statements, checked and evaluated."""
         findings = Findings()
         check = NameCheck(self.outline, self.environment, findings)
@@ -65,11 +70,12 @@ class CheckedSpec:
         is_sound = check.allow(check.expressions([expression]), place, ()).is_sound
         (findings if findings or is_sound else self.findings).refuse()
         with located():
-            return evaluate(expression, self.environment.scope())
+            return constant(expression, self.environment.scope())
 
-    def symbol(self, name: str, value: Any) -> Formula:
+    def symbol(self, name: str, value: Scalar) -> Formula:
         value = value.value if type(value) is Formula else value
-        if type(value) not in (int, Rational):
+        assert self.field
+        if type(value) is bool or not isinstance(value, (int, Rational)):
             raise SpecError(f"{name} cannot be symbolic: it is {scalars.describe(value)}, not an exact number")
         return Formula(self.field.gens[self.symbols.index(name)], value)
 
@@ -142,7 +148,7 @@ class CheckedSpec:
     def _check(self, statement: Node, roots: Sequence[Expression | None], place: str, offered: Iterable[str]) -> None:
         self.uses[statement] = self.names.allow(self.names.expressions(roots), place, offered)
 
-    def _field(self) -> Any:
+    def _field(self) -> "FractionField | None":
         for name in self.symbols:
             self.outline.expect_constant(name, "discount")
         if not self.symbols:
@@ -155,7 +161,7 @@ class CheckedSpec:
         outline, families = self.outline, dict(given.families)
         for action in outline.actions:
             if action.parameters:
-                families.setdefault(action.name, set()).add(len(action.parameters))
+                families.setdefault(str(action.name), set()).add(len(action.parameters))
         variables = given.variables | outline.variables.keys()
         for name, definition in (outline.constants | outline.functions).items():
             if name in variables:
@@ -164,7 +170,10 @@ class CheckedSpec:
         return Globals({}, outline.functions, frozenset(variables), self.vocabulary.words | given.words, families)
 
     def _define(self, name: str, chain: Sequence[Expression] | None) -> None:
-        names = self.names
+        names, environment = self.names, self.environment
+        for link in chain or [self.outline.functions[name].value]:
+            if link.has_floats if isinstance(link, Given) else environment.reads_floats(link):
+                environment.from_floats.add(name)
         if chain is None:
             function = self.outline.functions[name]
             uses = names.expressions([function.value], function.parameters)
@@ -173,13 +182,23 @@ class CheckedSpec:
         uses = names.allow(names.expressions(chain[1:], [name], names.expressions(chain[:1])), "a constant", ())
         if uses.is_sound:
             with self.findings.catching():
-                value = None
-                for link in chain:
-                    value = evaluate(link, self.environment.scope().binding({name: value} if value is not None else {}))
+                value = constant(chain[0], environment.scope())
+                for link in chain[1:]:
+                    value = constant(link, environment.scope().binding({name: value}))
                 with located(chain[-1].at):
                     scalars.expect_items(scalars.weight(value))
                 self.environment.constants[name] = self.symbol(name, value) if name in self.symbols else value
         names.of_definition[name] = Uses(is_sound=name in self.environment.constants)
+
+    def _follow_floats(self) -> None:
+        """Add the locals that are computed from floats to the names that hold them."""
+        for step in (step for action in self.outline.actions for step in syntax.steps(action.body)):
+            if (
+                isinstance(step, syntax.Assignment)
+                and step.operator != "~"
+                and self.environment.reads_floats(step.value)
+            ):
+                self.environment.from_floats |= step.target.names()
 
 
 def _is_never_boolean(node: Expression, environment: Globals) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from mdpdsl.compiler.assembly import Assembly
 from mdpdsl.compiler.checks.names import STAGE
@@ -14,12 +13,13 @@ from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.policies import compile_policy
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.rulebook import Rulebook
-from mdpdsl.compiler.states.declarations import beginnings, state_space
+from mdpdsl.compiler.states.declarations import start_states, state_space
 from mdpdsl.compiler.states.rationals import OpenSpace
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.numbers import Formula, Real
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
 from mdpdsl.core.limits import MAX_NESTING
 from mdpdsl.core.model import Criterion, Model, Overrides
@@ -47,7 +47,7 @@ def constant_value(text: str) -> Value:
     expression = as_expression(text, "value")
     with located(expression.at):
         value = CheckedSpec.empty(Overrides()).value(expression)
-        return scalars.nameable(scalars.items(value) if type(value) is scalars.Set else value, "a value")
+        return scalars.nameable(tuple(value.members) if type(value) is scalars.Set else value, "a value")
 
 
 class Spec:
@@ -95,12 +95,12 @@ class Spec:
         return model
 
     @headroom()
-    def constant(self, name: str) -> Any:
+    def constant(self, name: str) -> object:
         self.program.outline.expect_constant(name)
         return _plain(self.program.environment.constants[name])
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Scalar) -> object:
     if type(value) is scalars.TableValue:
         return {key: _plain(scalars.index(value, key)) for key in value.members}
     if type(value) in (tuple, scalars.Set):
@@ -155,14 +155,14 @@ def _assembled(program: CheckedSpec, criterion: Criterion | None, space: Space) 
     if not program.is_sound([*shared, *outline.constraints]):
         return None
     if isinstance(space, OpenSpace):
-        start = beginnings(program, space)
+        start = start_states(program, space)
         if program.findings or criterion is None or start is None:
             return None
         BreadthFirstSearch(program, space, criterion.horizon).reach(start.keys)
         space = space.closed()
     before = len(program.findings)
     rulebook = Rulebook(program, space)
-    is_misnamed, start = len(program.findings) > before, beginnings(program, space)
+    is_misnamed, start = len(program.findings) > before, start_states(program, space)
     if criterion is None or is_misnamed or (program.findings and space.size * (criterion.horizon or 1) > _FEW_STATES):
         return None
     assembly = Assembly(program, space, criterion, rulebook, start)

@@ -7,15 +7,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mdpdsl.core import balls
 from mdpdsl.core.arrays import Array, Bools, Floats, Index, Ints, frozen, group_sums, members, objects, offsets
+from mdpdsl.core.balls import TINY as TINY
+from mdpdsl.core.balls import ULP as ULP
+from mdpdsl.core.balls import Balls
 from mdpdsl.core.numbers import Rational, quotient, simplest_fraction, to_float, to_sympy
 
-ULP = 2.0**-52
-TINY = 1e-300  # above anything that underflow can lose
+if TYPE_CHECKING:
+    from sympy import Expr
 
 
 class Column(ABC):
@@ -83,7 +87,7 @@ class Column(ABC):
             len(self),
             lambda: self.floats + other.floats,
             lambda index: self.exact_at(index) + other.exact_at(index),
-            lambda: self.error() + other.error(),
+            lambda: balls.add(self.enclosure(), other.enclosure()).radius,
         )
 
     def __mul__(self, other: "Column") -> "Column":
@@ -91,7 +95,7 @@ class Column(ABC):
             len(self),
             lambda: self.floats * other.floats,
             lambda index: self.exact_at(index) * other.exact_at(index),
-            lambda: self.error() * (np.abs(other.floats) + other.error()) + other.error() * np.abs(self.floats),
+            lambda: balls.multiply(self.enclosure(), other.enclosure()).radius,
         )
 
     def sums(self, start: Ints) -> "Column":
@@ -102,10 +106,12 @@ class Column(ABC):
             return np.asarray(group_sums(self.exact_at(items), inner_start) + Rational(0))
 
         def radius() -> Floats:
-            rounding = np.diff(start) * ULP * group_sums(np.abs(self.floats), start)
-            return np.asarray(group_sums(self.error(), start) + rounding)
+            return balls.sums(self.enclosure(), lambda terms: group_sums(terms, start), np.diff(start)).radius
 
         return Derived(len(start) - 1, lambda: group_sums(self.floats, start), exact_at, radius)
+
+    def enclosure(self) -> Balls:
+        return Balls(self.floats, self.error())
 
     def error(self) -> Floats:
         """A bound on `|floats - truth|`, with room for one more rounding."""
@@ -161,7 +167,7 @@ class Ratios(Column):
     """Integers, of machine size or as objects, over one positive denominator. They are reduced only on demand."""
 
     numerators: Array
-    denominator: Any
+    denominator: int
 
     def __len__(self) -> int:
         return len(self.numerators)
@@ -173,9 +179,10 @@ class Ratios(Column):
         return np.array([quotient(numerator, denominator) for numerator in self.numerators.tolist()])
 
     def exact_at(self, index: Index) -> Array:
-        numerators, codes = self.numerators[index], slice(None)
+        codes: Index = slice(None)
+        numerators = self.numerators[index]
         if numerators.dtype != object:
-            numerators, codes = np.unique(numerators, return_inverse=True)  # type: ignore[assignment]
+            numerators, codes = np.unique(numerators, return_inverse=True)
         return objects(Rational(numerator, self.denominator) for numerator in numerators.tolist())[codes]
 
     @cached_property
@@ -295,7 +302,7 @@ class Extended(Column):
         return Extended(-self.finite, -self.infinite)
 
 
-def as_number(column: Column, index: int, is_exact: bool) -> Any:
+def as_number(column: Column, index: int, is_exact: bool) -> "float | Expr":
     """As Python users receive it."""
     return to_sympy(column.exact_at(np.array([index]))[0]) if is_exact else float(column.floats[index])
 

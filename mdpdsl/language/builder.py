@@ -6,12 +6,12 @@ from functools import partialmethod
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from mdpdsl.core.limits import MAX_HEIGHT, MAX_NESTING
-from mdpdsl.core.numbers import parse_rational
+from mdpdsl.core.numbers import Rational, parse_rational
 from mdpdsl.language import syntax
 from mdpdsl.language.lexer import STEPS, Token
-from mdpdsl.language.syntax import Collection, Expression, Literal, Name, Named, Node, Place, Target
+from mdpdsl.language.syntax import Collection, Expression, Literal, Name, Named, Node, Place, Target, Word
 
-Parts: TypeAlias = list[Any]  # the tokens and nodes that a rule matched
+Parts: TypeAlias = list[Any]  # what lark matched for a rule: the grammar fixes the type at each position
 E = TypeVar("E", bound=Expression)
 
 
@@ -23,7 +23,7 @@ class _Fragment(NamedTuple):
     content: Any
 
 
-def literal_value(text: str) -> Any:
+def literal_value(text: str) -> Word | Rational:
     """A number, a boolean, or a word with or without quotes. Raises ValueError for a number that is too long."""
     if text[0] in "\"'":
         return text[1:-1]
@@ -78,7 +78,7 @@ class Builder:
     def claim(self, parts: Parts) -> Node:
         return syntax.Claim(_extent(parts[1:-1]), parts[1], _named(parts))
 
-    def line(self, parts: Parts) -> Any:
+    def line(self, parts: Sequence[Node | Token]) -> Node | Token:
         return parts[0]
 
     nothing = line
@@ -166,7 +166,7 @@ class Builder:
     def stop(self, parts: Parts) -> Node:
         return syntax.Stop(_extent(parts), _find(parts, "guard"))
 
-    def targets(self, parts: Parts) -> Any:
+    def targets(self, parts: Sequence[Target]) -> Target:
         target = parts[0] if len(parts) == 1 else Target(_extent(parts), "", targets=parts[::2])
         _refuse_repeats([(leaf.name, leaf.at) for leaf in target.leaves() if not leaf.index and leaf.name != "_"])
         return target
@@ -174,7 +174,7 @@ class Builder:
     def target(self, parts: Parts) -> Node:
         return Target(_extent(parts), parts[0].value, _find(parts, "length"))
 
-    def nested_targets(self, parts: Parts) -> Any:
+    def nested_targets(self, parts: Sequence[Target]) -> Target:
         return parts[1]
 
     def bare_tuple(self, parts: Parts) -> Node:
@@ -252,7 +252,7 @@ class Builder:
         return syntax.Generator(_extent(parts), _plain(parts[1]), parts[3], parts[5::2])
 
 
-def _extent(parts: Parts) -> Place:
+def _extent(parts: Sequence[Node | Token | _Fragment]) -> Place:
     return Place(parts[0].at.source, parts[0].at.start, parts[-1].at.end)
 
 
@@ -260,7 +260,7 @@ def _find(parts: Parts, rule: str) -> Any:
     return next((part.content for part in parts if isinstance(part, _Fragment) and part.rule == rule), None)
 
 
-def _expressions(parts: Sequence[Any]) -> list[Expression]:
+def _expressions(parts: Sequence[object]) -> list[Expression]:
     found: list[Expression] = []
     for part in parts:
         if isinstance(part, Expression):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from mdpdsl.core.diagnostics import Source, SpecError
 from mdpdsl.core.limits import MAX_NESTING
+from mdpdsl.core.spelling import plain
 from mdpdsl.language.syntax import Place
 
 RESERVED = frozenset(["and", "or", "not", "if", "else", "for", "in", "when", "true", "false"])
@@ -38,6 +39,10 @@ _PASTED = str.maketrans(
     "−–‐‑’‘′“”„×·∗⋅÷∼˜ˆ\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\u200b\ufeff\f",
     "----'''\"\"\"****/~~^" + " " * 11,
 )
+# As East Asian keyboards type them. A full-width digit or underscore that is part of a word stays as it is.
+_WIDE_MARK = re.compile(rf"({STRING})|＂([^＂\n]+)＂|[！-／：-＠［-＾｀｛-～。、【】]")
+_WIDE_DIGIT = re.compile("[０-９]")
+_WIDE_NUMBER = re.compile(rf"({STRING})|(?<!\w)[0-9０-９][0-9０-９_.]*(?:[eE][-+]?[0-9０-９]+)?(?!\w)")
 _SYMBOLS = {"≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "≈": "~="}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPERAND_ENDS = frozenset(["NAME", "PRIMED", "NUMBER", "STRING", "true", "false", ")", "]", "}"])
@@ -185,10 +190,14 @@ def normalised(source: Source) -> Source:
 
 
 def _straightened(text: str) -> str:
-    """The text with typographic marks replaced one for one, except within quoted words."""
+    """The text with typographic and full-width marks replaced one for one, except within quoted words."""
     if text.isascii() and "\f" not in text:
         return text
-    return re.sub(r'("[^"\n]*")|[^"]+', lambda match: match[1] or match[0].translate(_PASTED), text)
+    text = re.sub(r'("[^"\n]*")|[^"]+', lambda match: match[1] or match[0].translate(_PASTED), text)
+    text = _WIDE_MARK.sub(
+        lambda match: match[1] or (f'"{match[2]}"' if match[2] else plain(match[0]).replace("、", ",")), text
+    )
+    return _WIDE_NUMBER.sub(lambda match: match[1] or plain(match[0]), text) if _WIDE_DIGIT.search(text) else text
 
 
 def _keywords(before: list[Token], in_brackets: bool) -> frozenset[str]:

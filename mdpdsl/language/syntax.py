@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeGuard
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
+from mdpdsl.core.numbers import Rational
+
+Word: TypeAlias = str | int  # or a whole number or a boolean, which can name a state or an action too
 
 
 class Place(NamedTuple):
@@ -47,7 +50,7 @@ class Expression(Node):
 
 @dataclass(eq=False, repr=False)
 class Literal(Expression):
-    value: Any
+    value: Word | Rational
 
 
 @dataclass(eq=False, repr=False)
@@ -219,7 +222,7 @@ class Terminal(Node):
 
 @dataclass(eq=False, repr=False)
 class Action(Node):
-    name: Any  # a word or an integer
+    name: Word
     parameters: Sequence[Named]
     guard: Expression | None
     body: Sequence[Node]

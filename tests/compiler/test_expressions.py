@@ -88,7 +88,7 @@ FAULTS = {
     "log(two - 2)": "0 has no logarithm",
     "(-two) ** 0.5": "a negative number has no fractional power",
     "factorial(-two)": "must be at least 0, not -2",
-    "round(sqrt(two), 500)": "not known to enough digits",
+    "round(sqrt(two), 5000)": "not known to enough digits",
     "bernoulli(two)[true]": "a probability must be between 0 and 1, not 2",
     "uniform(two..1)[0]": "uniform of nothing",
     "sum(a for a, b in [(1, two, 3)])": "2 values are expected",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from mpmath import exp, factorial, log, mpf, sqrt
 
-from mdpdsl.compiler.values import balls
+from mdpdsl.core import balls
 from tests.compiler.support import compiled, refusal
 
 
@@ -42,7 +42,7 @@ def test_rewards(size, expression, truth):
 )
 def test_a_radius_covers_the_rounding_of_its_own_operation(in_floats, exactly):
     a, b = np.random.default_rng(0).normal(size=(2, 100))
-    result = in_floats(*(balls.Balls(middle, np.zeros(100), None) for middle in (a, b)))
+    result = in_floats(*(balls.Balls(middle, np.zeros(100)) for middle in (a, b)))
     for x, y, middle, radius in zip(a, b, result.middle, result.radius, strict=True):
         assert abs(exactly(Fraction(x), Fraction(y)) - Fraction(middle)) <= radius <= 1e-14 * abs(middle)
 

@@ -1,19 +1,20 @@
-"""What an expression may hold, as far as can be told without running it.
+"""Type inference: what an expression may hold, as far as can be told without running it.
 
 The answer is a set of words, `NUMBER`, and tuples of such sets; or None, for anything.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from mdpdsl.compiler.evaluation.scope import Globals
 from mdpdsl.compiler.values import scalars
-from mdpdsl.compiler.values.scalars import Sentinel, Set, TableValue
+from mdpdsl.compiler.values.scalars import Scalar, Sentinel, Set, TableValue
 from mdpdsl.core.states import Variable
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Binary, Call, Collection, Conditional, Expression, Literal, Name, Target
 
-Inferred: TypeAlias = frozenset[Any] | None
+Possibility: TypeAlias = "str | Sentinel | tuple[Inferred, ...]"
+Inferred: TypeAlias = "frozenset[Possibility] | None"
 
 NUMBER = Sentinel("a number")
 NUMBERS = frozenset([NUMBER])
@@ -131,15 +132,15 @@ class TypeInference:
             return NUMBERS if node.name in _COUNTS else None
         if isinstance(node, Name) and node.name not in self.sources:
             value = (False, True) if node.name == "bool" else self.environment.constants.get(node.name)
-            if type(value) in (tuple, Set, TableValue):
+            if type(value) is tuple or isinstance(value, Set | TableValue):
                 return NUMBERS if is_drawn and type(value) is tuple else _abstract(scalars.items(value))
         return NUMBERS if syntax.is_range(node) else None
 
 
-def _abstract(values: Any, depth: int = 3) -> Inferred:
+def _abstract(values: Iterable[Scalar], depth: int = 3) -> Inferred:
     if type(values) is range:
         return NUMBERS
-    held: set[Any] = set()
+    held: set[Possibility] = set()
     for value in values:
         if type(value) is tuple and depth and len(value) <= 1000:
             held.add(tuple(_abstract([part], depth - 1) for part in value))
@@ -153,11 +154,11 @@ def _abstract(values: Any, depth: int = 3) -> Inferred:
 def _parts(held: Inferred, which: slice) -> Inferred:
     if held is None or not all(type(value) is tuple for value in held):
         return None
-    return _union(part for value in held for part in value[which])
+    return _union(part for value in held if type(value) is tuple for part in value[which])
 
 
 def _union(parts: Iterable[Inferred]) -> Inferred:
-    whole: set[Any] = set()
+    whole: set[Possibility] = set()
     for part in parts:
         if part is None:
             return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection as Names
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mdpdsl.compiler.checks.inference import NUMBERS, TypeInference
 from mdpdsl.compiler.checks.names import BUILT_IN_NAMES
@@ -10,6 +10,7 @@ from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
 from mdpdsl.compiler.values.scalars import BRACKETED_RANGE, Set, show
 from mdpdsl.core.diagnostics import did_you_mean
+from mdpdsl.core.states import Value as Label
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import (
     Call,
@@ -192,7 +193,7 @@ def _check_holds(variable: Expression, word: str, written: Node, inference: Type
         findings.add(written.at, f"{variable.at.text} can never be {show(word)}", help)
 
 
-def check_constant_names(outline: Outline, states: Mapping[str, Sequence[Any]], findings: Findings) -> None:
+def check_constant_names(outline: Outline, states: Mapping[str, Sequence[Label]], findings: Findings) -> None:
     words = {word for domain in states.values() if len(states) == 1 and type(domain) is tuple for word in domain}
     for name, definition in outline.constants.items():
         if name in words or name in outline.action_names:

@@ -4,8 +4,8 @@ What a row does not evaluate cannot fail in it, so a branch is computed in a sco
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from typing import Any
+from dataclasses import dataclass
+from typing import TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -17,18 +17,42 @@ from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.functions import BUILTINS
 from mdpdsl.compiler.values.lotteries import REST, explode
 from mdpdsl.compiler.values.operators import truth
-from mdpdsl.compiler.values.scalars import UNSET, Sentinel
+from mdpdsl.compiler.values.scalars import UNSET, Scalar, Sentinel
 from mdpdsl.compiler.values.scattering import Piece, scatter
-from mdpdsl.compiler.values.vectors import Coded, Fractions, apply, collection, flags, settled, take, tolist
+from mdpdsl.compiler.values.vectors import (
+    Coded,
+    Condition,
+    Fractions,
+    Value,
+    Vector,
+    apply,
+    collection,
+    flags,
+    settled,
+    single,
+    take,
+    tolist,
+)
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.limits import MAX_TURNS
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Call, Collection, Expression, Generator, Name, Operation, Target, is_name
 
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
 _MANY = 64  # turns of a comprehension
 
 
-def evaluate(node: Expression, scope: Scope) -> Any:
+@dataclass(eq=False, repr=False)
+class Given(Expression):
+    """A value that no text spells: one from Python, or one that has been computed already."""
+
+    value: Scalar
+    has_floats: bool = False
+
+
+def evaluate(node: Expression, scope: Scope) -> Value:
     try:
         return _EVALUATORS[type(node)](node, scope)
     except EvaluationError as error:
@@ -37,7 +61,12 @@ def evaluate(node: Expression, scope: Scope) -> Any:
         raise TooLarge("this needs more than memory holds").within(node.at, scope) from None
 
 
-def checked(node: syntax.Node, scope: Scope, function: Callable[..., Any], *values: Any) -> Any:
+def constant(node: Expression, scope: Scope) -> Scalar:
+    """The value of an expression in a scope that has only single values, as that of the constants has."""
+    return single(evaluate(node, scope))
+
+
+def checked(node: syntax.Node, scope: Scope, function: Callable[[*Arguments], T], *values: *Arguments) -> T:
     """A function of some values, with a node to blame if it fails."""
     try:
         return function(*values)
@@ -45,21 +74,21 @@ def checked(node: syntax.Node, scope: Scope, function: Callable[..., Any], *valu
         raise error.within(node.at, scope) from None
 
 
-def condition(node: Expression, scope: Scope) -> Any:
+def condition(node: Expression, scope: Scope) -> Condition:
     return checked(node, scope, truth, evaluate(node, scope))
 
 
-def numeric(node: Expression, scope: Scope) -> Any:
+def numeric(node: Expression, scope: Scope) -> Value:
     return checked(node, scope, operators.number, evaluate(node, scope))
 
 
 def rows_where(node: Expression | None, scope: Scope) -> Ints:
     """The rows in which a condition holds. With none, all."""
     held = True if node is None else condition(node, scope)
-    return np.arange(scope.size if held else 0) if type(held) is bool else np.flatnonzero(held.numerators)
+    return np.arange(scope.size if held else 0) if isinstance(held, bool) else np.flatnonzero(held.numerators)
 
 
-def destructure(target: Target, value: Any, scope: Scope) -> Iterator[tuple[Target, Any]]:
+def destructure(target: Target, value: Value, scope: Scope) -> Iterator[tuple[Target, Value]]:
     if target.name:
         yield target, value
         return
@@ -68,7 +97,7 @@ def destructure(target: Target, value: Any, scope: Scope) -> Iterator[tuple[Targ
         yield from destructure(inner, part, scope)
 
 
-def count_turns(domain: Expression, value: Any, scope: Scope) -> int:
+def count_turns(domain: Expression, value: Value, scope: Scope) -> int:
     """How often the body of a loop over this value runs, with the loops around it."""
     turns: int = scope.turns * checked(domain, scope, operators.longest, value)
     if turns > MAX_TURNS:
@@ -78,7 +107,10 @@ def count_turns(domain: Expression, value: Any, scope: Scope) -> int:
 
 
 def turns(
-    generators: Sequence[Generator], scope: Scope, wanted: Callable[[Scope], Scope | None], domain: Any = None
+    generators: Sequence[Generator],
+    scope: Scope,
+    wanted: Callable[[Scope], Scope | None],
+    domain: "Value | None" = None,
 ) -> Iterator[Scope]:
     """A scope for each turn of a comprehension, of the rows that take it and are still `wanted`.
 
@@ -102,13 +134,13 @@ def turns(
             yield from turns(generators[1:], inner, wanted)
 
 
-def _turn(generator: Generator, value: Any, scope: Scope, count: int) -> Scope:
+def _turn(generator: Generator, value: Value, scope: Scope, count: int) -> Scope:
     inner = scope.binding({leaf.name: part for leaf, part in destructure(generator.target, value, scope)})
     inner.turns = count
     return inner
 
 
-def _name(node: Name, scope: Scope) -> Any:
+def _name(node: Name, scope: Scope) -> Value:
     name, environment = node.name, scope.environment
     value = scope.find(name)
     if value is None:
@@ -119,7 +151,7 @@ def _name(node: Name, scope: Scope) -> Any:
     return value
 
 
-def _global(name: str, scope: Scope) -> Any:
+def _global(name: str, scope: Scope) -> Value:
     environment = scope.environment
     if (value := scope.find(CURRENT + name.rstrip("'"))) is not None:
         return value
@@ -136,13 +168,13 @@ def _unassigned(name: str) -> EvaluationError:
     return EvaluationError(f"{name} has no value here: it is assigned only on other paths")
 
 
-def _unary(node: Operation, scope: Scope) -> Any:
+def _unary(node: Operation, scope: Scope) -> Value:
     if node.operators[0] == "not":
         return operators.negate(condition(node.operands[0], scope))
     return operators.ARITHMETIC[node.operators[0]](0, numeric(node.operands[0], scope))
 
 
-def _chain(node: Operation, scope: Scope) -> Any:
+def _chain(node: Operation, scope: Scope) -> Value:
     first = node.operands[0]
     value = evaluate(first, scope)
     for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
@@ -153,27 +185,27 @@ def _chain(node: Operation, scope: Scope) -> Any:
     return value
 
 
-def _is_constant(node: Expression, value: Any, scope: Scope) -> bool:
+def _is_constant(node: Expression, value: Value, scope: Scope) -> bool:
     return isinstance(node, Name) and scope.environment.constants.get(node.name) is value
 
 
-def _comparison(node: Operation, scope: Scope) -> Any:
+def _comparison(node: Operation, scope: Scope) -> Value:
     left, inner = evaluate(node.operands[0], scope), scope
     for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
         right = evaluate(operand, inner)
         if symbol == "~=":
-            held = rounded.mismatch(left, operand) is None
+            held: Condition = rounded.mismatch(single(left), operand) is None
         else:
             held = checked(node, inner, operators.RELATIONS[symbol], left, right)
         if inner is scope and operand is node.operands[-1]:
             return held
         if (narrower := inner.where(held)) is None:
             return False
-        left, inner = right if narrower is inner else take(right, narrower.rows), narrower  # type: ignore[arg-type]
+        left, inner = right if narrower is inner else take(right, narrower.trace(None, inner)), narrower
     return inner.marks(scope)
 
 
-def _logic(node: Operation, scope: Scope) -> Any:
+def _logic(node: Operation, scope: Scope) -> Value:
     is_and, undecided = node.operators[0] == "and", scope
     for operand in node.operands:
         held = condition(operand, undecided)
@@ -189,7 +221,7 @@ def _flattened(inner: Scope, scope: Scope) -> Scope:
     return inner if scope in (inner, inner.parent) else scope.at(inner.trace(None, scope))
 
 
-def _conditional(node: Operation, scope: Scope) -> Any:
+def _conditional(node: Operation, scope: Scope) -> Value:
     pieces: list[Piece] = []
     others = scope
     for value, test in zip(node.operands[::2], [*node.operands[1::2], None], strict=True):
@@ -204,7 +236,7 @@ def _conditional(node: Operation, scope: Scope) -> Any:
     return scatter(scope.size, pieces)
 
 
-def _call(node: Call, scope: Scope) -> Any:
+def _call(node: Call, scope: Scope) -> Value:
     environment = scope.environment
     if function := environment.functions.get(node.name):
         return evaluate(function.value, arguments_of(function, node, scope))
@@ -224,13 +256,13 @@ def arguments_of(function: syntax.Definition, call: Call, scope: Scope) -> Scope
     return scope.binding({name: evaluate(value, scope) for name, value in given}, is_sealed=True)
 
 
-def _keyword(keyword: syntax.Named, scope: Scope) -> Any:
+def _keyword(keyword: syntax.Named, scope: Scope) -> Value:
     """After `policy=`, a policy comes before a constant of the same name."""
     name = keyword.value.name if keyword.name == "policy" and isinstance(keyword.value, Name) else ""
     return name if name in scope.environment.extras and scope.find(name) is None else evaluate(keyword.value, scope)
 
 
-def _quantifier(comprehension: Collection, is_all: bool, scope: Scope) -> Any:
+def _quantifier(comprehension: Collection, is_all: bool, scope: Scope) -> Value:
     """`any` or `all` of a comprehension, which stops in each row at the item that decides it."""
     is_open: Bools = np.ones(scope.size, bool)
 
@@ -246,8 +278,8 @@ def _quantifier(comprehension: Collection, is_all: bool, scope: Scope) -> Any:
     return is_all if is_open.all() else flags(is_open if is_all else ~is_open)
 
 
-def _in_one_go(node: Collection, first_domain: Any, scope: Scope) -> Any:
-    """A long comprehension in one row, with a row for each turn instead. None if it is short, or has a problem."""
+def _in_one_go(node: Collection, first_domain: Value, scope: Scope) -> "Value | None":
+    """A long comprehension in one row, with a row for each turn instead. None if it is short, or has an error."""
     is_claim = scope.environment.builtins is not BUILTINS  # whose functions take single values
     length = checked(node.generators[0].domain, scope, operators.longest, first_domain)
     if scope.size > 1 or is_claim or length ** min(len(node.generators), 2) < _MANY:
@@ -270,17 +302,17 @@ def _in_one_go(node: Collection, first_domain: Any, scope: Scope) -> Any:
         raise
     except EvaluationError:
         return None
-    return collection(node.kind, *parts[0], *parts[1])
+    return collection(node.kind, parts[0][0], parts[1][0] if node.values else ())
 
 
-def _collection(node: Collection, scope: Scope) -> Any:
+def _collection(node: Collection, scope: Scope) -> Value:
     domain = evaluate(node.generators[0].domain, scope) if node.generators else None
-    if node.generators and (found := _in_one_go(node, domain, scope)) is not None:
+    if domain is not None and (found := _in_one_go(node, domain, scope)) is not None:
         return found
-    items, values, present = [], [], []
+    items, values, present = list[Value](), list[Value](), list[Condition]()
     for inner in turns(node.generators, scope, lambda inner: inner, domain):
         for k, key in enumerate(node.items):
-            value = _part(node.values[k], inner, is_share=True) if node.values else None
+            value = _part(node.values[k], inner, is_share=True) if node.values else 0
             item, here = (
                 _outcome(node, key, value, inner) if node.values else (_part(key, inner, is_share=False), inner)
             )
@@ -300,30 +332,32 @@ def _collection(node: Collection, scope: Scope) -> Any:
         named = evaluate(Name(node.at, REST), scope) if rest.is_named(scope) else None
         parts[:] = rest.resolved(parts, present, named)
     whole = collection(node.kind, items, values, present)
-    scalars.expect_items(scalars.weight(whole))
+    scalars.expect_items(1 if isinstance(whole, Vector) else scalars.weight(whole))
     return whole
 
 
-def _part(node: Expression, scope: Scope, is_share: bool) -> Any:
+def _part(node: Expression, scope: Scope, is_share: bool) -> Value:
     is_rest = is_name(node, REST) and (is_share or not rest.is_named(scope))
     return rest.LEFT_OVER if is_rest else evaluate(node, scope)
 
 
-def _outcome(table: Collection, key: Expression, share: Any, scope: Scope) -> tuple[Any, Scope | None]:
+def _outcome(table: Collection, key: Expression, share: Value, scope: Scope) -> tuple[Value, Scope | None]:
     """A table's key, and the rows that have it. An outcome of probability 0 cannot fail, so it is left out."""
     try:
         return evaluate(key, scope), scope
     except EvaluationError:
         if share is rest.LEFT_OVER:
-            share = reduce(operators.subtract, (numeric(v, scope) for v in table.values if not is_name(v, REST)), 1)
+            others = (numeric(value, scope) for value in table.values if not is_name(value, REST))
+            share = operators.subtract(1, operators.total(others))
         possible = scope.where(operators.negate(operators.equal(share, 0)))
         if possible is scope:
             raise
-        return possible and evaluate(key, possible), possible
+        return evaluate(key, possible) if possible else UNSET, possible
 
 
-_EVALUATORS: dict[type, Callable[[Any, Scope], Any]] = {
+_EVALUATORS: dict[type, Callable[..., Value]] = {
     syntax.Literal: lambda node, _: node.value,
+    Given: lambda node, _: node.value,
     syntax.Name: _name,
     syntax.Unary: _unary,
     syntax.Binary: _chain,

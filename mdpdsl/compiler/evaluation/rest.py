@@ -1,14 +1,13 @@
 """`rest` in a table or a list. Among probabilities it is what is left; elsewhere it is a name like any other."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.values import operators, scalars
 from mdpdsl.compiler.values.estimates import are_numbers
 from mdpdsl.compiler.values.lotteries import REST, with_rest
 from mdpdsl.compiler.values.numbers import Formula, sign
-from mdpdsl.compiler.values.vectors import apply
+from mdpdsl.compiler.values.vectors import Condition, Value, apply
 
 LEFT_OVER = scalars.Sentinel(REST)  # until the other values are known
 
@@ -20,7 +19,7 @@ def is_named(scope: Scope) -> bool:
     return is_global or scope.find(REST) is not None
 
 
-def resolved(values: Sequence[Any], present: Sequence[Any], named: Any) -> Sequence[Any]:
+def resolved(values: Sequence[Value], present: Sequence[Condition], named: "Value | None") -> Sequence[Value]:
     """`named` is the spec's own meaning, or None. Where it stays a word, a draw still reads it as what is left."""
     others = [value for value in values if value is not LEFT_OVER]
     is_numeric = all(are_numbers([value]) or _always(scalars.is_number, value) for value in others)
@@ -32,5 +31,5 @@ def resolved(values: Sequence[Any], present: Sequence[Any], named: Any) -> Seque
     return [(REST if named is None else named) if value is LEFT_OVER else value for value in values]
 
 
-def _always(test: Any, value: Any) -> bool:
+def _always(test: Callable[..., bool], value: Value) -> bool:
     return bool(operators.mask(apply(test, value), 1).all())

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from mdpdsl.compiler.values import distributions as distributions  # importing it registers them
 from mdpdsl.compiler.values.functions import BUILTINS
-from mdpdsl.compiler.values.scalars import UNIFORM, nameable
-from mdpdsl.compiler.values.vectors import Vector, flags
+from mdpdsl.compiler.values.scalars import UNIFORM, Scalar, nameable
+from mdpdsl.compiler.values.vectors import Condition, Value, Vector, flags
 from mdpdsl.core.arrays import Ints
+from mdpdsl.core.states import Value as Label
 from mdpdsl.core.states import spell
-from mdpdsl.language.syntax import Definition, Place
+from mdpdsl.language.syntax import Call, Definition, Expression, Name, Place, walk
 
 CURRENT = "$"  # before the name of a state variable or `stage`, which no local can hide from a function
-NAMES: Mapping[str, Callable[[], Any]] = {"bool": lambda: (False, True), "uniform": lambda: UNIFORM}
+NAMES: Mapping[str, Callable[[], Scalar]] = {"bool": lambda: (False, True), "uniform": lambda: UNIFORM}
 
 
-def action_label(name: Any, arguments: tuple[Any, ...]) -> str:
+def action_label(name: Label, arguments: tuple[Scalar, ...]) -> str:
     return f"{name}{spell(nameable(arguments, 'an argument of an action'))}" if arguments else spell(name)
 
 
@@ -26,15 +26,26 @@ def action_label(name: Any, arguments: tuple[Any, ...]) -> str:
 class Globals:
     """The names that mean the same everywhere."""
 
-    constants: dict[str, Any] = field(default_factory=dict)
+    constants: dict[str, Scalar] = field(default_factory=dict)
     functions: Mapping[str, Definition] = field(default_factory=dict)
     variables: frozenset[str] = frozenset()
     words: set[str] = field(default_factory=set)
     families: Mapping[str, set[int]] = field(default_factory=dict)  # actions with arguments, and how many
-    label: Callable[[str, tuple[Any, ...]], Any] = action_label
-    builtins: Mapping[str, Callable[[Place, list[Any], dict[str, Any]], Any]] = field(default_factory=lambda: BUILTINS)
-    extras: Mapping[str, Callable[[], Any]] = field(default_factory=lambda: NAMES)  # built-in names that are not called
-    pools: dict[int, tuple[Any, Vector]] = field(default_factory=dict)
+    label: Callable[[str, tuple[Scalar, ...]], str] = action_label
+    builtins: Mapping[str, Callable[[Place, list[Value], dict[str, Value]], Value]] = field(
+        default_factory=lambda: BUILTINS
+    )
+    extras: Mapping[str, Callable[[], Scalar]] = field(
+        default_factory=lambda: NAMES
+    )  # built-in names that are not called
+    from_floats: set[str] = field(default_factory=set)  # names whose numbers may have come as floats
+    pools: dict[int, tuple[Scalar, Vector]] = field(default_factory=dict)
+
+    def reads_floats(self, node: Expression) -> bool:
+        """Whether its numbers may have been rounded before they reached the spec."""
+        return bool(self.from_floats) and any(
+            isinstance(part, Name | Call) and part.name in self.from_floats for part, _ in walk(node)
+        )
 
     def scope(self) -> "Scope":
         """One row, in which only the constants are known."""
@@ -53,16 +64,21 @@ class Scope:
         self,
         environment: Globals,
         size: int,
-        names: dict[str, Any],
+        names: dict[str, Value],
         parent: "Scope | None" = None,
         rows: Ints | None = None,
     ) -> None:
         self.environment, self.size, self.names, self.parent, self.rows = environment, size, names, parent, rows
-        self.inherited: dict[str, Any] = {}
+        self.inherited: dict[str, Value | None] = {}
         self.is_sealed = False
         self.turns: int = parent.turns if parent else 1  # how often the loops around it repeat
 
-    def find(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Value:
+        value = self.find(name)
+        assert value is not None
+        return value
+
+    def find(self, name: str) -> "Value | None":
         """The value of a local name, or None."""
         if name in self.names:
             return self.names[name]
@@ -75,27 +91,27 @@ class Scope:
             )
         return self.inherited[name]
 
-    def binding(self, names: dict[str, Any], is_sealed: bool = False) -> "Scope":
+    def binding(self, names: dict[str, Value], is_sealed: bool = False) -> "Scope":
         inner = Scope(self.environment, self.size, names, self)
         inner.is_sealed = is_sealed
         return inner
 
     def at(self, rows: Ints) -> "Scope":
-        """Any rows, in any order and with repeats."""
+        """Value rows, in any order and with repeats."""
         return Scope(self.environment, len(rows), {}, self, rows)
 
     def only(self, rows: Ints) -> "Scope":
         """Some rows, in order."""
         return self if len(rows) == self.size else self.at(rows)
 
-    def where(self, held: Any) -> "Scope | None":
-        """The rows in which a condition, as `truth` gives it, holds. None if there are none."""
-        if type(held) is bool:
+    def where(self, held: Condition) -> "Scope | None":
+        """The rows in which a condition holds. None if there are none."""
+        if isinstance(held, bool):
             return self if held else None
         rows = np.flatnonzero(held.numerators)
         return self.only(rows) if len(rows) else None
 
-    def marks(self, ancestor: "Scope") -> Any:
+    def marks(self, ancestor: "Scope") -> Condition:
         """Whether each row of an ancestor is among these."""
         if self.size == ancestor.size:
             return True

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,14 @@ from mdpdsl.compiler.evaluation.expressions import numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import describe_state
 from mdpdsl.compiler.rules.clock import Clock
-from mdpdsl.compiler.rules.paths import ASSIGNED, TALLY, Amount, Paths
+from mdpdsl.compiler.rules.paths import ASSIGNED, TALLY, Paths
 from mdpdsl.compiler.states.space import NOWHERE, Space, slots_of
 from mdpdsl.compiler.values import amounts, operators, scattering
+from mdpdsl.compiler.values.amounts import Amount
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped
-from mdpdsl.compiler.values.scalars import UNSET, TableValue, describe, show
-from mdpdsl.compiler.values.vectors import Vector, item, take
+from mdpdsl.compiler.values.scalars import UNSET, Scalar, Sentinel, TableValue, describe, show
+from mdpdsl.compiler.values.vectors import Value, Vector, item, single, take
 from mdpdsl.core.arrays import Array, Bools, Ints
 from mdpdsl.core.model import VALUE
 from mdpdsl.core.process import END
@@ -64,6 +65,7 @@ class RuleContext:
     purpose: Purpose
     clock: Clock | None = None
     itemised: str = VALUE
+    defers: bool = False  # long fractions among expected amounts become floats: see `amounts.deferred`
 
 
 class Accumulator:
@@ -101,12 +103,12 @@ class Accumulator:
         amount = operators.multiply(amount, take(discount, rows)) if self.clock else amount
         self._earn(quantity, amount, paths, rows, reward.at)
 
-    def wait(self, paths: Paths, duration: Amount) -> None:
+    def wait(self, paths: Paths, duration: Value) -> None:
         if self.clock:
             self.clock.wait(paths, duration)
             self._end_leg(paths, "fixed", duration)
 
-    def race(self, paths: Paths, rate: Amount) -> None:
+    def race(self, paths: Paths, rate: Value) -> None:
         if self.clock:
             self.clock.race(paths, rate)
             self._end_leg(paths, "random", operators.divide(1, rate))
@@ -138,25 +140,26 @@ class Accumulator:
         keys = [Key(choice, self.choices.size), Key(order, self.context.n_states + 1)]
         groups, member = grouped(*keys, *(amount.key() for amount in items.values() if isinstance(amount, Vector)))
         are_distinct = len(member) == len(choice)
-        by_outcome = {name: take(amount, member) for name, amount in items.items()} | {
+        by_outcome: dict[str, Amount] = {name: take(amount, member) for name, amount in items.items()} | {
             name: amounts.take(weight, member) if are_distinct else amounts.sums(weight, groups, len(member))
             for name, weight in weights.items()
         }
         return ChoiceOutcomes(choice[member], successor[member], self.ends, self.expected, by_outcome)
 
-    def _earn(self, name: str, amount: Amount, paths: Paths, rows: Ints, at: Place) -> None:
+    def _earn(self, name: str, amount: Value, paths: Paths, rows: Ints, at: Place) -> None:
         if self.is_itemising:
             paths.add(DURATION if name == DURATION else EARNED, amount, rows)
             return
         try:
-            total = amounts.plus(self.expected.get(name, 0), paths.expected(amount, rows), self.choices.size)
+            expected = paths.expected(amounts.deferred(amount) if self.context.defers else amount, rows)
+            total = amounts.plus(self.expected.get(name, 0), expected, self.choices.size)
             amounts.expect_finite(total)
         except EvaluationError as error:
             error.rows = None
             raise error.within(at, self.choices) from None
         self.expected[name] = total
 
-    def _end_leg(self, paths: Paths, kind: str, time: Amount) -> None:
+    def _end_leg(self, paths: Paths, kind: str, time: Value) -> None:
         """Legs are numbered as the statements are run, so they come in order on every path."""
         if self.is_itemising:
             paths.add(leg_name(kind, self.legs), time)
@@ -189,12 +192,12 @@ class Accumulator:
             raise self._stray(paths, rows, [item(value, int(rows[0])) for value in values])
         return states
 
-    def _stray(self, paths: Paths, rows: Ints, values: Sequence[Any]) -> EvaluationError:
+    def _stray(self, paths: Paths, rows: Ints, values: Sequence[Scalar]) -> EvaluationError:
         """Why the next state in the first of these rows is not a state."""
         space = self.context.space
         for variable, value in zip(space.variables, values, strict=True):
             domain, name = space.domains[variable.name], variable.name + "'"
-            for k, slot in enumerate(slots_of(variable, value)):
+            for k, slot in enumerate(map(single, slots_of(variable, value))):
                 if domain.position(slot) != NOWHERE:
                     continue
                 label = name if variable.length is None else f"{name}[{k}]"
@@ -210,10 +213,12 @@ class Accumulator:
         """The last assignment to one of these targets on a path. An empty target stands for them all."""
         names = [name for name in paths.names if name[0] == ASSIGNED and (name[1:] in targets or "" in targets)]
         places = [item(paths.names[name], 0 if rows is None else int(rows[0])) for name in names]
-        return max((at for at in places if at is not UNSET), key=lambda at: at.start, default=self.at)
+        return max(
+            (mark.at for mark in places if type(mark) is Sentinel and mark.at), key=lambda at: at.start, default=self.at
+        )
 
 
-def _range_help(domain: Sequence[Any], value: Any) -> str | None:
+def _range_help(domain: Sequence[Scalar], value: Scalar) -> str | None:
     if type(value) is TableValue:
         return "draw from a distribution with ~, not ="
     if type(domain) is not range or type(value) is not int:

@@ -1,7 +1,6 @@
 """`action`: its arguments, and its body, which is run along all paths at once."""
 
 from collections.abc import Sequence, Set
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,8 @@ from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.values import amounts, lotteries, operators, scalars, weights
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, grouped, repeats
-from mdpdsl.compiler.values.vectors import Bundle, Vector, each, vector
+from mdpdsl.compiler.values.scalars import Scalar, Sentinel
+from mdpdsl.compiler.values.vectors import Bundle, Value, Vector, each, vector
 from mdpdsl.core.arrays import Ints
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Assignment, Name, Node
@@ -28,8 +28,8 @@ class ActionRule(ChoiceRule):
         self.action, self.at, self.codes = action, action.at, codes
         self.races = {step: race.arguments[0] for step in syntax.steps(action.body) if (race := outline.race(step))}
         self.live = Liveness(action.body)
-        self.arguments: dict[int, tuple[Any, ...]] = {}  # of each of its actions
-        self._known: dict[tuple[Any, ...], int] = {}
+        self.arguments: dict[int, tuple[Scalar, ...]] = {}  # of each of its actions
+        self._known: dict[tuple[Scalar, ...], int] = {}
 
     @property
     def actions(self) -> Set[int]:
@@ -49,13 +49,13 @@ class ActionRule(ChoiceRule):
         rows = scope.trace(None, states)
         if not parameters:
             return rows, np.full(len(rows), self._code())
-        which, codes = checked(self.action, scope, each, self._code, *(scope.find(p.name) for p in parameters))
+        which, codes = checked(self.action, scope, each, self._code, *(scope[p.name] for p in parameters))
         if len(again := repeats(Key(rows, states.size), Key(which, len(codes)))):
             name = action_label(self.action.name, self.arguments[codes[which[again[0]]]])
             raise EvaluationError(f"the action {name} is given twice", rows=again).within(self.at, scope)
         return rows, np.array(codes)[which]
 
-    def _code(self, *arguments: Any) -> int:
+    def _code(self, *arguments: Scalar) -> int:
         if arguments not in self._known:
             self._known[arguments] = code = self.codes.code(action_label(self.action.name, arguments))
             self.arguments.setdefault(code, arguments)
@@ -92,7 +92,7 @@ class _Body:
         return paths
 
     def duration(self, step: syntax.Duration, paths: Paths) -> Paths:
-        def negative(time: Any) -> EvaluationError:
+        def negative(time: Scalar) -> EvaluationError:
             return EvaluationError(f"a duration must be 0 or more, not {scalars.show(time)}")
 
         duration = operators.add(numeric(step.value, paths.scope), 0)
@@ -151,7 +151,10 @@ class _Body:
             self.accumulator.race(paths, rate)
         else:
             distribution = evaluate(step.value, paths.scope)
-        rows, outcome, probability = checked(step.value, paths.scope, lotteries.draw, distribution, len(paths))
+        is_rounded = paths.scope.environment.reads_floats(step.value)
+        rows, outcome, probability = checked(
+            step.value, paths.scope, lotteries.draw, distribution, len(paths), is_rounded
+        )
         paths.keep(self.live.after[step] | read_by_target(step))
         columns = sum(len(value.items) if type(value) is Bundle else 1 for value in paths.names.values())
         checked(step.value, paths.scope, reserve, len(rows), "outcomes", columns)
@@ -162,10 +165,10 @@ class _Body:
         self._assign(step, outcome, drawn)
         return drawn
 
-    def _assign(self, step: Assignment | syntax.Loop, value: Any, paths: Paths) -> None:
+    def _assign(self, step: Assignment | syntax.Loop, value: Value, paths: Paths) -> None:
         scope, operator = paths.scope, getattr(step, "operator", "in")
         for target, part in list(destructure(step.target, value, scope)):
-            label, index = target.name, target.index and evaluate(target.index, scope)
+            label, index = target.name, evaluate(target.index, scope) if target.index else None
             if index is not None or operator in ("+=", "-="):
                 before = evaluate(Name(target.at, target.name), scope)
             if operator in ("+=", "-="):
@@ -176,6 +179,6 @@ class _Body:
             if self.keeps_witnesses:
                 label += f"[{index}]" if type(index) is int else ""
                 if target.name.endswith("'") and isinstance(step, Assignment):
-                    paths.names[ASSIGNED + label] = step.value.at
+                    paths.names[ASSIGNED + label] = Sentinel(label, step.value.at)
                 if operator in ("~", "in"):
                     paths.names[f"{WITNESS}{label} {step.at.start}"] = part

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from mdpdsl.compiler.rules.paths import Amount, Paths
+from mdpdsl.compiler.rules.paths import Paths
 from mdpdsl.compiler.values import operators
 from mdpdsl.compiler.values.functions import BUILTINS
+from mdpdsl.compiler.values.numbers import Numeric
+from mdpdsl.compiler.values.vectors import Value
 from mdpdsl.language.syntax import Place
 
 # Among the names of paths. All stay rational, so that paths that have waited alike can merge.
@@ -18,19 +20,19 @@ _HAS_RUN = "#timed"  # 1 after a duration or a race
 class Clock:
     """The worth of time, by the criterion: either `discount` for each unit, or compounded at the rate `interest`."""
 
-    discount: Amount | None
-    interest: Amount | None
+    discount: Numeric | None
+    interest: Numeric | None
     at: Place
 
     @property
     def discounts(self) -> bool:
         return not (type(self.discount) is int and self.discount == 1)
 
-    def wait(self, paths: Paths, duration: Amount) -> None:
+    def wait(self, paths: Paths, duration: Value) -> None:
         paths.add(_FIXED, duration)
         paths.names[_HAS_RUN] = 1
 
-    def race(self, paths: Paths, rate: Amount) -> None:
+    def race(self, paths: Paths, rate: Value) -> None:
         """The time T to the first ring is exponential, whichever clock rings, and E[exp(-A T)] = L / (A + L)."""
         paths.add(_RANDOM, operators.divide(1, rate))
         if self.interest is not None:
@@ -38,25 +40,26 @@ class Clock:
             paths.add(_RACES, operators.multiply(operators.subtract(1, paths.value(_RACES)), lost))
         paths.names[_HAS_RUN] = 1
 
-    def unit_left(self, paths: Paths) -> Amount:
+    def unit_left(self, paths: Paths) -> Value:
         """1 on the paths that have met no duration and no race, and 0 on the others."""
         return operators.subtract(1, paths.value(_HAS_RUN))
 
     def has_run(self, paths: Paths) -> bool:
         return _HAS_RUN in paths.names
 
-    def elapsed(self, paths: Paths) -> Amount:
+    def elapsed(self, paths: Paths) -> Value:
         return operators.add(paths.value(_FIXED), paths.value(_RANDOM))
 
-    def discount_so_far(self, paths: Paths) -> Amount:
+    def discount_so_far(self, paths: Paths) -> Value:
         if not (self.discounts and self.has_run(paths)):
             return 1
         if self.interest is None:
+            assert self.discount is not None
             return operators.power(self.discount, paths.value(_FIXED), self.at)
         exponent = operators.subtract(0, operators.multiply(self.interest, paths.value(_FIXED)))
         return operators.multiply(BUILTINS["exp"](self.at, [exponent], {}), operators.subtract(1, paths.value(_RACES)))
 
-    def annuity(self, paths: Paths) -> Amount:
+    def annuity(self, paths: Paths) -> Value:
         """What a flow of 1 per unit of time has been worth so far."""
         if self.interest is None:
             return self.elapsed(paths)

@@ -3,30 +3,28 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
 from mdpdsl.compiler.findings import WITNESS
 from mdpdsl.compiler.values import amounts, operators, scattering
+from mdpdsl.compiler.values.amounts import Amount
 from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET
-from mdpdsl.compiler.values.vectors import Vector, take
+from mdpdsl.compiler.values.vectors import Value, Vector, take
 from mdpdsl.core.arrays import Ints
 
 ASSIGNED = "@"  # "@x'" is the place that last assigned x', for messages alone
 TALLY = "#"  # starts the name of a running total, which is 0 on a path until something is added to it
-
-Amount: TypeAlias = Any  # a number, or a vector of numbers
 
 
 @dataclass(eq=False)
 class Paths:
     choices: Scope
     choice: Ints
-    weight: Any
-    names: dict[str, Any]  # locals, and the primed variables that have been assigned
+    weight: Amount
+    names: dict[str, Value]  # locals, and the primed variables that have been assigned
     is_whole: bool = False  # no path of any choice is missing
     has_drawn: bool = False
 
@@ -69,7 +67,7 @@ class Paths:
         weight = amounts.sums(self.weight, groups, len(member))
         return Paths(self.choices, self.choice[member], weight, names, self.is_whole, has_drawn=True)
 
-    def expected(self, amount: Any, rows: Ints) -> Any:
+    def expected(self, amount: Amount, rows: Ints) -> Amount:
         """For each choice, the expectation of an amount that is paid on some of the paths."""
         weight, choice = self.weight, self.choice
         if len(rows) < len(self):
@@ -78,13 +76,13 @@ class Paths:
             return amount
         return amounts.weighted_sums(weight, amount, choice, self.choices.size)
 
-    def add(self, tally: str, amount: Amount, rows: Ints | None = None) -> None:
+    def add(self, tally: str, amount: Value, rows: Ints | None = None) -> None:
         """Add to a running total, on these rows or on all."""
         if rows is not None and len(rows) < len(self):
             amount = scattering.scatter(len(self), [(slice(None), 0), (rows, amount)])
         self.names[tally] = operators.add(self.names[tally], amount) if tally in self.names else amount
 
-    def value(self, name: str) -> Any:
+    def value(self, name: str) -> Value:
         """What a name means on these paths, whether or not they have assigned it."""
         if name in self.names:
             return self.names[name]
@@ -97,8 +95,7 @@ class Paths:
 def united(parts: Sequence[Paths]) -> Paths | None:
     if len(parts) < 2:
         return parts[0] if parts else None
-    sizes, names = [len(part) for part in parts], dict.fromkeys(name for part in parts for name in part.names)
-    for name in names:
-        names[name] = scattering.joined([part.value(name) for part in parts], sizes)
+    sizes, every = [len(part) for part in parts], dict.fromkeys(name for part in parts for name in part.names)
+    names = {name: scattering.joined([part.value(name) for part in parts], sizes) for name in every}
     choice, weight = np.concatenate([part.choice for part in parts]), amounts.joined([p.weight for p in parts], sizes)
     return Paths(parts[0].choices, choice, weight, names, False, any(part.has_drawn for part in parts))

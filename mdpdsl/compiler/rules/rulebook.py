@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,13 @@ from mdpdsl.compiler.findings import Findings, diagnosis, failing
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.actions import ActionRule
-from mdpdsl.compiler.rules.paths import Amount
 from mdpdsl.compiler.rules.rows import TableEntries
 from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.rules.tables import TableRule
 from mdpdsl.compiler.rules.terminals import Absence, Terminals
 from mdpdsl.compiler.states.space import Sites, Space
 from mdpdsl.compiler.values import amounts
-from mdpdsl.compiler.values.amounts import take
+from mdpdsl.compiler.values.amounts import Amount, take
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import partition
 from mdpdsl.core.arrays import Bools, Ints
@@ -37,7 +36,7 @@ class Choices(NamedTuple):
     rule: Ints
     action: Ints
 
-    def take(self, rows: Any) -> "Choices":
+    def take(self, rows: Ints) -> "Choices":
         return Choices(self.site[rows], self.rule[rows], self.action[rows])
 
 
@@ -155,7 +154,7 @@ class Rulebook:
         """Run a choice that failed again, alone, to learn the draws that show it."""
         names = list(self.codes)
         for row in failing(error)[: rule.errors_shown].tolist():
-            one, shown = choices.take([row]), error
+            one, shown = choices.take(np.array([row])), error
             try:
                 rule.run(sites.scope(one.site), one.action, replace(context, purpose=Purpose.BLAME))
             except EvaluationError as again:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from mdpdsl.compiler.values import amounts, lotteries, operators
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key, partition, repeats
 from mdpdsl.compiler.values.scattering import joined
-from mdpdsl.compiler.values.vectors import take
+from mdpdsl.compiler.values.vectors import Value, flags, take
 from mdpdsl.core.arrays import Ints, members, owners
 from mdpdsl.core.limits import MAX_ERRORS
 from mdpdsl.language.syntax import Name, Place, Reward, Transitions, is_name
@@ -85,23 +84,24 @@ class _Batch:
         self.entries, self.chosen = entries, chosen
         self.kind: Kind = entries.kinds[entries.kind[chosen[0]]]
         self.primed = entries.space.variables[0].name + "'"
-        names = {name: column.take(entries.row[chosen]) for name, column in self.kind.blanks.items()}
+        names: dict[str, Value] = {name: column.take(entries.row[chosen]) for name, column in self.kind.blanks.items()}
         names[self.primed] = entries.domain.at(entries.successor[chosen])
         self.paths = Paths(choices, owner, 1, names, has_drawn=True)
+        self.share: Value = 1
         self.is_rest = is_name(self.kind.probability, lotteries.REST)
 
-    def weigh(self, share: Any = None) -> None:
+    def weigh(self, share: "Value | None" = None) -> None:
         """Take this probability, or the one that is written."""
         if node := self.kind.probability:
             with self.relocating(self.paths, self.chosen):
                 share = evaluate(node, self.paths.scope) if share is None else share
-                self.paths.weight = checked(node, self.paths.scope, lotteries.possible_share, share)
+                self.share = checked(node, self.paths.scope, lotteries.possible_share, share)
 
     def possible(self, purpose: Purpose) -> Paths | None:
         """Those of positive probability, with their rewards. All batches are paid at once, as there may be many."""
-        possible = np.flatnonzero(operators.mask(lotteries.is_possible(self.paths.weight), len(self.paths)))
+        possible = np.flatnonzero(operators.mask(lotteries.is_possible(self.share), len(self.paths)))
         if paths := self.paths.split(possible)[0]:
-            paths.weight = amounts.prepared(paths.weight)
+            paths.weight = amounts.prepared(take(self.share, possible))
             with self.relocating(paths, self.chosen[possible]):
                 for reward in self.kind.rows.pattern.rewards if purpose is not Purpose.SUCCESSORS else ():
                     _note(reward, paths)
@@ -111,10 +111,11 @@ class _Batch:
 
     @contextmanager
     def relocating(self, paths: Paths, chosen: Ints) -> Iterator[None]:
-        """Move a problem from the pattern to the row that has it."""
+        """Move an error from the pattern to the row that has it."""
         try:
             yield
         except EvaluationError as error:
+            assert error.scope
             row = error.scope.trace(error.rows, paths.scope)[0]
             error.at = self.entries.place(int(chosen[row]), error.at)
             raise
@@ -135,23 +136,27 @@ def _note(reward: Reward, paths: Paths) -> None:
 def _settle(batches: list[_Batch], choices: Scope) -> None:
     """Give every entry its probability, and check that those of each choice sum to 1."""
     written, rests = [b for b in batches if not b.is_rest], [b for b in batches if b.is_rest]
-    total: Any = 0
+    total: Value = 0
     if written:
         for batch in written:
             batch.weigh()
-        weights = joined([batch.paths.weight for batch in written], [len(batch.paths) for batch in written])
-        total = amounts.sums(weights, np.concatenate([batch.paths.choice for batch in written]), choices.size)
+        weights = joined([batch.share for batch in written], [len(batch.paths) for batch in written])
+        total = amounts.precise_sums(weights, np.concatenate([batch.paths.choice for batch in written]), choices.size)
     has_rest = np.zeros(choices.size, bool)
     if rests:
         owner = np.concatenate([batch.paths.choice for batch in rests])
         if len(again := repeats(Key(owner, choices.size))):
             raise EvaluationError("only one probability may be rest", rows=np.unique(owner[again]))
         has_rest[owner] = True
+    nodes = (batch.kind.probability for batch in written)
+    plain, is_rounded = np.flatnonzero(~has_rest), any(map(choices.environment.reads_floats, filter(None, nodes)))
     try:
-        if len(plain := np.flatnonzero(~has_rest)):
-            lotteries.expect_one(take(total, plain))
+        is_whole = not len(plain) or lotteries.sums_to_one(take(total, plain), is_rounded)
     except EvaluationError as error:
         error.rows = plain if error.rows is None else plain[error.rows]
         raise
+    for batch in () if is_whole else written:
+        divisor = take(operators.choose(flags(has_rest), 1, total), batch.paths.choice)
+        batch.share = operators.divide.precisely(batch.share, divisor)
     for batch in rests:
         batch.weigh(operators.subtract(1, take(total, batch.paths.choice)))

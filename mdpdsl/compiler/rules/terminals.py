@@ -1,10 +1,8 @@
 """Where no decision is made: `terminal` and `final`."""
 
-from typing import Any
-
 import numpy as np
 
-from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric, rows_where
+from mdpdsl.compiler.evaluation.expressions import checked, constant, numeric, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.accumulator import (
@@ -21,9 +19,10 @@ from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.declarations import named_states
 from mdpdsl.compiler.states.space import Numbering, Space
 from mdpdsl.compiler.values import amounts, operators
+from mdpdsl.compiler.values.amounts import Amount
 from mdpdsl.compiler.values.grouping import partition
 from mdpdsl.compiler.values.scattering import Piece, scatter
-from mdpdsl.compiler.values.vectors import vector
+from mdpdsl.compiler.values.vectors import Value, vector
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.model import NO_ACTION, VALUE
 from mdpdsl.core.process import END
@@ -39,16 +38,17 @@ class Absence(ChoiceRule):
     def offers(self, states: Scope) -> tuple[Ints, Ints]:
         return np.arange(states.size), np.full(states.size, NO_ACTION)
 
-    def values(self, states: Scope) -> Any:
+    def values(self, states: Scope) -> Value:
         return 0
 
     def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         ends, everyone = np.ones(choices.size, bool), np.arange(choices.size)
-        time = {DURATION: 1} if context.clock else {}
+        time: dict[str, Amount] = {DURATION: 1} if context.clock else {}
         if context.purpose is not Purpose.ITEMS:
             return ChoiceOutcomes(everyone[:0], everyone[:0], ends, {VALUE: self.values(choices), **time}, {})
         paid = self.values(choices) if context.itemised == VALUE else 0
-        items = {PROBABILITY: 1, EARNED: paid} | ({leg_name("paid", 0): paid, DISCOUNT: 1} if context.clock else {})
+        items: dict[str, Amount] = {PROBABILITY: 1, EARNED: paid}
+        items |= {leg_name("paid", 0): paid, DISCOUNT: 1} if context.clock else {}
         return ChoiceOutcomes(everyone, np.full(choices.size, END), ends, {}, items)
 
 
@@ -61,7 +61,7 @@ class Terminals(Absence):
         self.listed: Numbering | None = None
         with program.findings.catching():
             if listed:
-                states = vector([evaluate(state, program.environment.scope()) for _, state in listed])
+                states = vector([constant(state, program.environment.scope()) for _, state in listed])
                 keys, first = np.unique(named_states(program, space, states, [state.at for _, state in listed]), True)
                 self.listed = Numbering(space, keys)
                 self.line_of = np.array([*(listed[k][0] for k in first.tolist()), len(self.lines)])
@@ -80,7 +80,7 @@ class Terminals(Absence):
         rows = np.flatnonzero(self.matches(states) < len(self.lines))
         return rows, np.full(len(rows), NO_ACTION)
 
-    def values(self, states: Scope, final: Expression | None = None) -> Any:
+    def values(self, states: Scope, final: Expression | None = None) -> Value:
         """In the maximising sign. `final` is the value of the states that are not terminal."""
         nodes = [*(line.value for line in self.lines), final]
         pieces: list[Piece] = [(slice(None), 0)]

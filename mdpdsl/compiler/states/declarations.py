@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpdsl.compiler.blocks import capacity, in_blocks
-from mdpdsl.compiler.evaluation.expressions import checked, evaluate, rows_where
+from mdpdsl.compiler.evaluation.expressions import checked, constant, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.states.rationals import ROOM, OpenSpace
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space
 from mdpdsl.compiler.values import lotteries, scalars
-from mdpdsl.compiler.values.scalars import show
-from mdpdsl.compiler.values.vectors import WORD_LIMIT, item, vector
+from mdpdsl.compiler.values.scalars import Scalar, show
+from mdpdsl.compiler.values.vectors import WORD_LIMIT, Vector, item, vector
 from mdpdsl.core.arrays import Array, Bools, Ints
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_ERRORS, MAX_SLOTS, MAX_STATES
+from mdpdsl.core.states import Value as Label
 from mdpdsl.core.states import Variable
 from mdpdsl.language.syntax import Collection, Expression, Name, Place, StateVariable
 
@@ -27,7 +28,7 @@ STATE_BYTES = 60  # the least that a state costs, with its one choice and one ou
 
 class StartStates(NamedTuple):
     keys: Array
-    probability: Any
+    probability: Vector
 
 
 def state_space(program: CheckedSpec) -> Space:
@@ -59,7 +60,7 @@ def _variable(declaration: StateVariable, program: CheckedSpec) -> Variable:
     scope, length = program.environment.scope(), None
     if declaration.length:
         with located(declaration.length.at):
-            length = scalars.integer(evaluate(declaration.length, scope), "the length of a state variable")
+            length = scalars.integer(constant(declaration.length, scope), "the length of a state variable")
         if not 1 <= length <= MAX_SLOTS:
             message = f"the length of {declaration.name} must be in 1..{MAX_SLOTS:,}, not {show(length)}"
             raise declaration.length.at.error(message)
@@ -77,13 +78,13 @@ def _variable(declaration: StateVariable, program: CheckedSpec) -> Variable:
     return Variable(declaration.name, domain, length)
 
 
-def _domain(declaration: StateVariable, scope: Scope) -> Sequence[Any]:
+def _domain(declaration: StateVariable, scope: Scope) -> tuple[Label, ...] | range:
     node = declaration.domain
     written = node.items if isinstance(node, Collection) and not node.generators and not node.values else None
     if written is None:
-        return _distinct([(node, evaluate(node, scope))], is_whole=True)
+        return _distinct([(node, constant(node, scope))], is_whole=True)
     constants = scope.environment.constants
-    parts = [(part, evaluate(part, scope)) for part in written]
+    parts = [(part, constant(part, scope)) for part in written]
     is_whole = (
         declaration.is_listed and len(parts) == 1 and not (scalars.is_number(parts[0][1]) or type(parts[0][1]) is str)
     )
@@ -95,11 +96,11 @@ def _domain(declaration: StateVariable, scope: Scope) -> Sequence[Any]:
     return _distinct(parts, is_whole)
 
 
-def _distinct(parts: Sequence[tuple[Expression, Any]], is_whole: bool) -> Sequence[Any]:
+def _distinct(parts: Sequence[tuple[Expression, Scalar]], is_whole: bool) -> tuple[Label, ...] | range:
     """The values of a domain, from the whole collection or from its items, among which a range gives several."""
-    if is_whole and type(parts[0][1]) is range:
-        return parts[0][1]
-    seen: dict[Any, None] = {}
+    if is_whole and type(whole := parts[0][1]) is range:
+        return whole
+    seen: dict[Label, None] = {}
     for node, part in parts:
         for value in scalars.items(part) if is_whole or type(part) is range else [part]:
             value = value if type(value) is str else scalars.nameable(value, "a state")
@@ -124,7 +125,7 @@ def excluded(program: CheckedSpec, space: Space, keys: Array) -> Bools:
     return found
 
 
-def named_states(program: CheckedSpec, space: Space, states: Any, places: Sequence[Place]) -> Array:
+def named_states(program: CheckedSpec, space: Space, states: Vector, places: Sequence[Place]) -> Array:
     """The keys of some states that a statement names, NOWHERE for a mistake. With one place, it names them all."""
     with located(places[0]):
         keys = space.keys_of(states, len(states))
@@ -137,7 +138,7 @@ def named_states(program: CheckedSpec, space: Space, states: Any, places: Sequen
     return np.where(wrong, NOWHERE, keys)
 
 
-def no_state_help(space: Space, state: Any) -> str:
+def no_state_help(space: Space, state: Scalar) -> str:
     if type(state) is range:
         return f"for several states, use a condition: {space.variables[0].name} in {show(state)}"
     domain = space.variables[0].domain
@@ -145,16 +146,16 @@ def no_state_help(space: Space, state: Any) -> str:
     return (did_you_mean(state, words) if type(state) is str and len(space.sizes) == 1 else None) or space.extent()
 
 
-def beginnings(program: CheckedSpec, space: Space) -> StartStates | None:
+def start_states(program: CheckedSpec, space: Space) -> StartStates | None:
     start, scope = program.outline.settings.get("start"), program.environment.scope()
     if start is None or start.value is None:
         if reachable := program.outline.settings.get("reachable"):
             raise reachable.at.error("reachable needs a start", "add a line: start STATE")
         return None
     with located():
-        value = evaluate(start.value, scope)
+        value = constant(start.value, scope)
         if start.keyword == "start" and type(value) is scalars.TableValue:
             raise start.value.at.error("this is a distribution, not a state", "write start ~ DISTRIBUTION")
         table = scalars.TableValue([value], [1]) if start.keyword == "start" else value
-        table = checked(start.value, scope, lotteries.distribution, table)
+        table = checked(start.value, scope, lotteries.distribution, table, scope.environment.reads_floats(start.value))
     return StartStates(named_states(program, space, vector(table.keys), [start.value.at]), vector(table.values))

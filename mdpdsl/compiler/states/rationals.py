@@ -6,6 +6,7 @@ from dataclasses import replace
 from mdpdsl.compiler.states.space import NOWHERE, Domain, Space
 from mdpdsl.compiler.values.errors import TooLarge
 from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.compiler.values.vectors import Vector, vector
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.limits import MAX_RATIONAL_DIGITS, MAX_RATIONALS
@@ -30,7 +31,7 @@ class OpenDomain(Domain):
     def at(self, positions: Ints) -> Vector:
         return vector([self.numbers[position] for position in positions.tolist()])
 
-    def position(self, value: object) -> int:
+    def position(self, value: Scalar) -> int:
         if type(value) is Formula:
             return super().position(value)
         if not isinstance(value, int | Rational):

@@ -6,15 +6,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from operator import mul
-from typing import Any
 
 import numpy as np
 
 from mdpdsl.compiler.evaluation.scope import CURRENT, Globals, Scope
 from mdpdsl.compiler.values import fractions, operators, scalars
+from mdpdsl.compiler.values.estimates import exact
 from mdpdsl.compiler.values.numbers import Formula, Real
-from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Vector, apply, collection, spread, vector
+from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.compiler.values.vectors import (
+    WORD_LIMIT,
+    Coded,
+    Fractions,
+    Value,
+    Vector,
+    apply,
+    array,
+    collection,
+    vector,
+)
 from mdpdsl.core.arrays import Array, Ints
+from mdpdsl.core.states import Value as Label
 from mdpdsl.core.states import Variable
 
 NOWHERE = -1
@@ -23,9 +35,9 @@ NOWHERE = -1
 class Domain:
     """The values of one variable, to and from their positions."""
 
-    def __init__(self, values: Sequence[Any]) -> None:
+    def __init__(self, values: Sequence[Label]) -> None:
         self.values = values
-        self.is_small_range = type(values) is range and max(abs(values[0]), abs(values[-1])) < WORD_LIMIT // 2
+        self.is_small_range = type(values) is range and max(abs(values.start), abs(values.stop)) < WORD_LIMIT // 2
 
     def __str__(self) -> str:
         return scalars.show(self.values if type(self.values) is range else scalars.Set(self.values[:13]))
@@ -35,34 +47,34 @@ class Domain:
         return vector(self.values)
 
     @cached_property
-    def _positions(self) -> dict[Any, int]:
+    def _positions(self) -> dict[Scalar, int]:
         return {value: k for k, value in enumerate(self.values)}
 
-    def at(self, positions: Ints) -> Any:
+    def at(self, positions: Ints) -> Value:
         if type(self.values) is range:
             shifted = Fractions(positions.astype(np.int64), 1, len(self.values))
             return operators.add(shifted, self.values.start) if self.values.start else shifted
         return self._vector.take(positions)
 
-    def position(self, value: Any) -> int:
+    def position(self, value: Scalar) -> int:
         if type(value) is Formula:
             raise value.refusal("decides a state here, which shapes the model")
-        if type(value) is Real and scalars.equal(value, nearest := scalars.floor_divide(value, 1)):
-            value = nearest
+        value = scalars.as_key(value) if type(value) is Real else value
         if type(self.values) is range:
-            return int(value) - self.values.start if type(value) in (int, bool) and value in self.values else NOWHERE
+            return int(value) - self.values.start if isinstance(value, int) and value in self.values else NOWHERE
         return self._positions.get(scalars.as_key(value), NOWHERE)
 
-    def positions(self, value: Any, size: int) -> Ints:
-        if self.is_small_range and (whole := fractions.whole(value)) is not None:
-            found = whole - self.values[0] if self.values[0] else whole
+    def positions(self, value: Value, size: int) -> Ints:
+        value = exact(value)
+        if type(self.values) is range and self.is_small_range and (whole := fractions.whole(value)) is not None:
+            found = whole - self.values.start if self.values.start else whole
             is_inside = found.min() >= 0 and found.max() < len(self.values)
             return found if is_inside else np.where((found >= 0) & (found < len(self.values)), found, NOWHERE)
         if self.values == (False, True) and type(value) is Fractions and fractions.is_boolean(value):
-            return value.numerators.view(np.int8)  # type: ignore[no-any-return]
+            return value.numerators.view(np.int8)
         if type(value) is Coded and type(self.values) is tuple and value.pool is getattr(self._vector, "pool", None):
             return value.codes
-        return spread(apply(self.position, value), size).numerators  # type: ignore[attr-defined, no-any-return]
+        return array(apply(self.position, value), size)
 
 
 class Space:
@@ -98,7 +110,7 @@ class Space:
             room *= size
         return word.astype(self.key_type, copy=False) if keys is None else keys * room + word.astype(object)
 
-    def values(self, codes: Ints) -> dict[str, Any]:
+    def values(self, codes: Ints) -> dict[str, Value]:
         rows, values = iter(codes), {}
         for variable in self.variables:
             slots = [self.domains[variable.name].at(next(rows)) for _ in range(variable.length or 1)]
@@ -106,13 +118,13 @@ class Space:
         return values
 
     def current_keys(self, scope: Scope) -> Array:
-        return self.find([scope.find(CURRENT + variable.name) for variable in self.variables], scope.size)
+        return self.find([scope[CURRENT + variable.name] for variable in self.variables], scope.size)
 
-    def keys_of(self, state: Any, size: int) -> Array:
+    def keys_of(self, state: Value, size: int) -> Array:
         """The keys of states as a spec writes them: a value, or a tuple of several. NOWHERE for what is none."""
         return self.find([state] if len(self.variables) == 1 else _parts(state, len(self.variables)), size)
 
-    def find(self, values: Sequence[Any], size: int) -> Array:
+    def find(self, values: Sequence[Value], size: int) -> Array:
         codes = [
             self.domains[variable.name].positions(slot, size)
             for variable, value in zip(self.variables, values, strict=True)
@@ -133,16 +145,16 @@ class Space:
         return f"the states are {self.domains[self.variables[0].name]}" if not lengths[0] else f"a state is {parts[0]}"
 
 
-def slots_of(variable: Variable, value: Any) -> Sequence[Any]:
+def slots_of(variable: Variable, value: Value) -> Sequence[Value]:
     return [value] if variable.length is None else _parts(value, variable.length)
 
 
-def _parts(value: Any, count: int) -> Sequence[Any]:
+def _parts(value: Value, count: int) -> Sequence[Value]:
     """The items of a list of this length, which are in no domain where the value is anything else."""
     if (parts := operators.elements(value)) is not None and len(parts) == count:
         return parts
 
-    def fitted(single: Any) -> Any:
+    def fitted(single: Scalar) -> Scalar:
         return single if scalars.is_list(single) and scalars.size(single) == count else (scalars.UNSET,) * count
 
     return operators.unpack(apply(fitted, value), count)

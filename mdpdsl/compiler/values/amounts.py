@@ -1,139 +1,213 @@
 """Probabilities and rewards in bulk: multiplied along a path, summed over paths, and stored as columns.
 
-An amount is any number or vector of numbers. Irrational ones become `Balls`, since little is asked of them here.
+An amount is a number or a vector of numbers. Irrational ones become floats with radii, as nothing here compares them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, final
 
 import numpy as np
 
-from mdpdsl.compiler.values import balls, fractions, operators, quotients, scalars, scattering
-from mdpdsl.compiler.values.balls import Balls
+from mdpdsl.compiler.values import fractions, operators, quotients, scalars, scattering
 from mdpdsl.compiler.values.errors import TooLarge
-from mdpdsl.compiler.values.estimates import Estimates
+from mdpdsl.compiler.values.estimates import WORTHWHILE, Estimates, enclosure, enclosure_of, is_irrational
 from mdpdsl.compiler.values.grouping import grouped
 from mdpdsl.compiler.values.numbers import Formula, Real
-from mdpdsl.compiler.values.operators import Binary
 from mdpdsl.compiler.values.quotients import Quotients
-from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Vector, apply, distinct, spread, vector
-from mdpdsl.core import columns
-from mdpdsl.core.arrays import Ints, objects
+from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Value, Vector, apply, distinct, spread, vector
+from mdpdsl.core import balls, columns
+from mdpdsl.core.arrays import Array, Floats, Ints, objects
+from mdpdsl.core.balls import TINY, Balls
 from mdpdsl.core.columns import Column
 from mdpdsl.core.numbers import Rational
 from mdpdsl.language.syntax import Place
 
+if TYPE_CHECKING:
+    from sympy.polys.domains import FractionField
+    from sympy.polys.fields import FracElement
 
-def prepared(amount: Any) -> Any:
-    """A vector that holds an irrational number as `Balls`, and anything else as it is."""
+_LARGE = 1e150  # beyond it, or below its inverse, a product of two floats may overflow or underflow
+
+
+@final
+class Floated(NamedTuple):
+    """Amounts of which only the floats are kept. `at` made them irrational, and is None if they are rational."""
+
+    floats: Balls
+    at: Place | None
+
+
+Amount: TypeAlias = "Value | Floated"
+
+
+def prepared(amount: Amount) -> Amount:
+    """A vector in floats if it holds an irrational number, and in an exact form otherwise."""
     if type(amount) is Estimates:
-        return amount.tightened() or prepared(amount.precise)
-    if type(amount) is Coded and Real in amount.pool.kinds:
+        sample = [] if amount.is_rational else amount.precise(np.linspace(0, len(amount) - 1, 3).astype(int)).tolist()
+        at = _irrational(sample)
+        return Floated(amount.tightened(), at) if at else prepared(amount.precise())
+    if type(amount) is Coded and is_irrational(amount):
         codes, pool = distinct(amount)
-        return of_numbers([number for (number,) in pool]).take(codes)
+        values = [number for (number,) in pool]
+        if not (at := _irrational(values)):
+            return vector(values).take(codes)
+        floats = enclosure_of(values)
+        return Floated(floats.take(codes), at) if _are_moderate(floats) else amount
     return amount
 
 
-def of_numbers(values: Sequence[Any]) -> Any:
-    return balls.of_numbers(values) if Real in map(type, values) else vector(values)
+def deferred(amount: Amount) -> Amount:
+    """As `prepared`, but many long fractions become floats too. Their column computes them exactly on demand."""
+    if type(amount) is Estimates and amount.is_rational:
+        return Floated(amount.tightened(), None)
+    is_long = type(amount) is Quotients and len(amount) >= WORTHWHILE
+    return Floated(enclosure(amount), None) if type(amount) is Quotients and is_long else amount
 
 
-def take(amount: Any, rows: Ints) -> Any:
-    return amount.take(rows) if isinstance(amount, Vector | Balls) else amount
+def _irrational(values: Sequence[Scalar]) -> Place | None:
+    return next((value.at for value in values if type(value) is Real), None)
 
 
-def _as_balls(amount: Any, size: int) -> Balls:
-    return amount if type(amount) is Balls else balls.of_value(amount, size)
+def _are_moderate(floats: Balls) -> bool:
+    size = np.abs(floats.middle)
+    return bool((size < _LARGE).all() and ((size > 1 / _LARGE) | (floats.radius == 0)).all())
 
 
-def _combined(exactly: Binary, in_floats: Binary, a: Any, b: Any, size: int) -> Any:
-    a, b = prepared(a), prepared(b)
-    if {type(a), type(b)}.isdisjoint([Real, Balls]):
-        return exactly(a, b)
-    return in_floats(_as_balls(a, size), _as_balls(b, size))
+def take(amount: Amount, rows: Ints) -> Amount:
+    if type(amount) is Floated:
+        return Floated(amount.floats.take(rows), amount.at)
+    return amount.take(rows) if isinstance(amount, Vector) else amount
 
 
-def times(a: Any, b: Any, size: int) -> Any:
+def _floated(amount: Amount, size: int) -> Floated:
+    if type(amount) is Floated:
+        return amount
+    floats = amount.tightened() if type(amount) is Estimates else enclosure(amount)
+    if not isinstance(amount, Vector):
+        return Floated(floats.take(np.zeros(size, np.intp)), _irrational([amount]))
+    return Floated(floats, _irrational(amount.tolist()) if is_irrational(amount) else None)
+
+
+def _combined(exactly: operators.Operator, a: Amount, b: Amount, size: int) -> Amount:
+    a, b = (_floated(x, size) if type(x) is Real and _are_moderate(enclosure(x)) else prepared(x) for x in (a, b))
+    if type(a) is not Floated and type(b) is not Floated:
+        return prepared(exactly.precisely(a, b))
+    x, y = _floated(a, size), _floated(b, size)
+    return Floated(exactly.on_balls(x.floats, y.floats), x.at or y.at)
+
+
+def times(a: Amount, b: Amount, size: int) -> Amount:
     for x, y in (a, b), (b, a):
         if type(x) is int and x in (0, 1):
             return prepared(y) if x else 0
-    return _combined(operators.multiply, balls.multiply, a, b, size)
+    return _combined(operators.multiply, a, b, size)
 
 
-def plus(a: Any, b: Any, size: int) -> Any:
-    return prepared(b) if type(a) is int and a == 0 else _combined(operators.add, balls.add, a, b, size)
+def plus(a: Amount, b: Amount, size: int) -> Amount:
+    return prepared(b) if type(a) is int and a == 0 else _combined(operators.add_numbers, a, b, size)
 
 
-def expect_finite(amount: Any) -> None:
+def divided(a: Amount, b: Amount, size: int) -> Amount:
+    return _combined(operators.divide, a, b, size)
+
+
+def expect_finite(amount: Amount) -> None:
     """An irrational number is stored as a float."""
-    if type(amount := prepared(amount)) in (Real, Balls) and not _as_balls(amount, 1).is_finite:
+    amount = prepared(amount)
+    if (amount.at if type(amount) is Floated else is_irrational(amount)) and not _floated(amount, 1).floats.is_finite:
         raise TooLarge("this number is irrational, and too large for floating point")
 
 
-def sums(amount: Any, groups: Ints, count: int) -> Any:
+def sums(amount: Amount, groups: Ints, count: int) -> Amount:
     """The total of each of `count` groups, where `groups` has the group of each row."""
-    if type(amount) is Balls:
-        return balls.sums(amount, groups, count)
+    if type(amount) is not Floated:
+        return precise_sums(amount, groups, count)
+
+    def add_up(terms: Floats) -> Floats:
+        return np.asarray(np.bincount(groups, terms, count), float)
+
+    return Floated(balls.sums(amount.floats, add_up, np.bincount(groups, minlength=count)), amount.at)
+
+
+def precise_sums(amount: Value, groups: Ints, count: int) -> Value:
     if not isinstance(amount, Vector):
-        return operators.multiply(Fractions(np.bincount(groups, minlength=count)), amount)
+        return operators.multiply.precisely(Fractions(np.bincount(groups, minlength=count)), amount)
+    amount = amount.precise() if type(amount) is Estimates else amount
     if type(amount) is Quotients and (added := quotients.sums(amount, groups, count)) is not None:
         return added
-    if type(amount) is Fractions and (found := fractions.aligned([amount], room=len(groups) + 1)):
+    terms = fractions.as_fractions(amount)
+    if terms is not None and (found := fractions.aligned([terms], room=len(groups) + 1)):
         (numerators,), denominator, _ = found
         totals = np.zeros(count, numerators.dtype)
         np.add.at(totals, groups, numerators)
         result = Fractions(totals, denominator)
         return fractions.reduced(result) if totals.dtype == object and result.bound < WORD_LIMIT else result
-    results: list[Any] = [None] * count
+    results: list[Scalar] = [0] * count
     for group, term in zip(groups.tolist(), amount.tolist(), strict=True):
-        results[group] = term if results[group] is None else scalars.add(results[group], term)
-    return vector([0 if result is None else result for result in results])
+        results[group] = scalars.add(results[group], term)
+    return vector(results)
 
 
-def weighted_sums(weight: Any, amount: Any, groups: Ints, count: int) -> Any:
+def weighted_sums(weight: Amount, amount: Amount, groups: Ints, count: int) -> Amount:
     """Exact amounts are summed apart from irrational ones, so that where they cancel the total is exactly 0."""
     parts = [amount]
-    if type(amount) is Coded and Real in amount.pool.kinds and type(weight) not in (Real, Balls):
-        parts = [apply(lambda x, kept: x if (type(x) is Real) == kept else 0, amount, kept) for kept in (False, True)]
+    if type(amount) is Coded and is_irrational(amount) and type(weight) not in (Real, Floated):
+        parts = [apply(_only, amount, is_real) for is_real in (False, True)]
     totals = (sums(times(weight, part, len(groups)), groups, count) for part in parts)
     return reduce(partial(plus, size=count), totals)
 
 
-def joined(parts: Sequence[Any], sizes: Sequence[int]) -> Any:
-    if not any(type(part) is Balls for part in parts):
-        return scattering.joined(parts, sizes)
-    return balls.joined([_as_balls(prepared(part), size) for part, size in zip(parts, sizes, strict=True)])
+def _only(number: Scalar, is_real: bool) -> Scalar:
+    return number if (type(number) is Real) == is_real else 0
+
+
+def joined(parts: Sequence[Amount], sizes: Sequence[int]) -> Amount:
+    values = [part for part in parts if type(part) is not Floated]
+    if len(values) == len(parts):
+        return scattering.joined(values, sizes)
+    floated = [_floated(prepared(part), size) for part, size in zip(parts, sizes, strict=True)]
+    return Floated(balls.joined([part.floats for part in floated]), next((p.at for p in floated if p.at), None))
 
 
 class ColumnWriter:
     """Collects amounts, block by block, in as little memory as they allow."""
 
-    def __init__(self, field: Any = None) -> None:
+    def __init__(self, field: "FractionField | None" = None) -> None:
         self.field = field  # of a symbolic model
-        self.parts: list[Any] = []  # amounts, or pairs of codes and the amount that they index
+        self.parts: list[Balls | tuple[Ints, Vector]] = []  # floats, or codes and the exact numbers that they index
         self.irrational: Place | None = None
 
-    def write(self, amount: Any, size: int) -> None:
-        amount = amount if type(amount) is Balls else prepared(spread(amount, size))
-        if type(amount) is Balls:
-            self.irrational = self.irrational or amount.at
-            self.parts.append((None, amount))
+    def write(self, amount: Amount, size: int) -> None:
+        amount = prepared(amount if type(amount) is Floated else spread(amount, size))
+        if type(amount) is Floated or is_irrational(amount):
+            floats, at = _floated(amount, size)
+            self.irrational = self.irrational or at
+            self.parts.append(floats)
         elif size:
-            codes, member = grouped(amount.key())
-            self.parts.append((codes.astype(np.min_scalar_type(len(member))), amount.take(member)))
+            numbers = spread(amount, size)
+            codes, member = grouped(numbers.key())
+            self.parts.append((codes.astype(np.min_scalar_type(len(member))), numbers.take(member)))
 
-    def column(self, least: float | None = None) -> Column:
-        """`least` is a floor for approximate numbers, so that a probability that underflows is still positive."""
+    def column(self, least: float | None = None, exactly: Callable[[Ints], Array] | None = None) -> Column:
+        """`least` is a floor for approximate numbers, so that a probability that underflows is still positive.
+
+        `exactly` computes some entries again. It is needed if amounts were `deferred`.
+        """
         parts, self.parts = self.parts, []
-        if self.irrational:
-            whole = balls.joined(
-                [pool if codes is None else _as_balls(pool, len(pool)).take(codes) for codes, pool in parts]
-            )
-            middle = whole.middle if least is None else np.maximum(whole.middle, least)
-            return columns.Floating(middle, whole.radius if least is None else whole.radius + least)
-        if not parts:
-            return columns.exact_column([])
+        coded = [part for part in parts if not isinstance(part, Balls)]
+        if len(coded) == len(parts):
+            return self._pooled(coded) if parts else columns.exact_column([])
+        middle, radius = balls.joined([p if isinstance(p, Balls) else enclosure(p[1]).take(p[0]) for p in parts])
+        if exactly and not self.irrational:
+            everyone = np.arange(len(middle), dtype=np.int32)
+            return columns.Derived(len(middle), lambda: middle, lambda index: exactly(everyone[index]), lambda: radius)
+        if least is not None:
+            middle, radius = np.maximum(middle, least), radius + least
+        return columns.Floating(middle, radius)
+
+    def _pooled(self, parts: Sequence[tuple[Ints, Vector]]) -> Column:
         sizes = [len(pool) for _, pool in parts]
         pool = spread(scattering.joined([pool for _, pool in parts], sizes), sum(sizes))
         merged, member = grouped(pool.key())
@@ -142,21 +216,22 @@ class ColumnWriter:
         return columns.Pooled(codes, self._exact(pool.take(member)))
 
     def _exact(self, pool: Vector) -> Column:
-        if type(pool) is Fractions and not self.field:
-            pool = fractions.reduced(pool)
-            return columns.Ratios(pool.numerators * 1, pool.denominator)
+        if not self.field and (ratios := fractions.as_fractions(pool)) is not None:
+            ratios = fractions.reduced(ratios)
+            return columns.Ratios(ratios.numerators * 1, ratios.denominator)
         return columns.Exact(objects(element(number, self.field) for number in pool.tolist()))
 
 
-def element(number: Any, field: Any = None) -> Any:
+def element(number: Scalar, field: "FractionField | None" = None) -> "Rational | FracElement":
     """An exact number as a model stores it: a `Rational`, or in a symbolic model an element of its field."""
     if type(number) is Formula:
         return number.element
-    return field(Rational(number)) if field else number if type(number) is Rational else Rational(number)
+    assert isinstance(number, (int, Rational))
+    return field(Rational(number)) if field else Rational(number)
 
 
-def column(amount: Any, size: int, field: Any = None) -> tuple[Column, Place | None]:
-    """One amount as a column, and the place that makes it approximate."""
+def column(amount: Amount, size: int, field: "FractionField | None" = None) -> tuple[Column, Place | None]:
+    """Some probabilities as a column, and the place that makes it approximate."""
     writer = ColumnWriter(field)
     writer.write(amount, size)
-    return writer.column(), writer.irrational
+    return writer.column(least=TINY), writer.irrational

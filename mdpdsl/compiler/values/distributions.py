@@ -4,14 +4,17 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, repeat
-from typing import Any
 
-from mdpdsl.compiler.values import numbers, operators, scalars
+from flint import arb
+
+from mdpdsl.compiler.values import numbers, operators, reals, scalars
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
+from mdpdsl.compiler.values.estimates import exact
 from mdpdsl.compiler.values.functions import builtin, clamp, count
+from mdpdsl.compiler.values.numbers import Numeric, Real
 from mdpdsl.compiler.values.quotients import Quotients
-from mdpdsl.compiler.values.scalars import TableValue, divide, multiply, show, subtract
-from mdpdsl.compiler.values.vectors import Bundle, Fractions, apply, collection
+from mdpdsl.compiler.values.scalars import Scalar, TableValue, divide, multiply, show, subtract
+from mdpdsl.compiler.values.vectors import Bundle, Fractions, Value, apply, collection
 from mdpdsl.core.limits import MAX_VALUE_BYTES
 from mdpdsl.core.numbers import Rational
 from mdpdsl.language.syntax import Place
@@ -20,32 +23,32 @@ _SHORT = 64  # outcomes that are worth handling one by one, for all rows at once
 
 
 @builtin()
-def uniform(outcomes: Any, /) -> Any:
+def uniform(outcomes: Value, /) -> Value:
     size = operators.length(outcomes)
-    operators.first_failure(
-        operators.equal(size, 0), lambda: EvaluationError("uniform of nothing: the domain is empty")
-    )
+    is_empty = operators.equal(size, 0)
+    operators.first_failure(is_empty, lambda: EvaluationError("uniform of nothing: the domain is empty"))
     if type(outcomes) is not Bundle or operators.longest(outcomes) > _SHORT:
         return apply(_uniform, outcomes)
     present, items = zip(*operators.entries(outcomes), strict=True)
-    return collection("table", items, [operators.divide(1, size)] * len(items), present)
+    return collection("table", items, [operators.divide.precisely(1, size)] * len(items), present)
 
 
-def _uniform(outcomes: Any) -> TableValue:
+def _uniform(outcomes: Scalar) -> TableValue:
     scalars.expect_items(size := scalars.size(outcomes), "outcomes")
     return TableValue(scalars.items(outcomes), (divide(1, size),) * size, is_distribution=True)
 
 
 @builtin()
-def bernoulli(p: Any, /) -> Any:
-    if type(p) not in (Fractions, Quotients) or not operators.mask(operators.equal(clamp(p, 0, 1), p), len(p)).all():
+def bernoulli(p: Value, /) -> Value:
+    p = exact(p)
+    if type(p) not in (Fractions, Quotients) or not operators.mask(operators.equal(clamp(p, 0, 1), p), 1).all():
         apply(_chance, p)
-    return collection("table", [True, False], [p, operators.subtract(1, p)])
+    return collection("table", [True, False], [p, operators.subtract.precisely(1, p)])
 
 
 @builtin(single=True)
 @lru_cache(256)
-def binomial(n: Any, p: Any) -> TableValue:
+def binomial(n: Scalar, p: Scalar) -> TableValue:
     n, p = count(n, "the n of binomial"), _chance(p)
     successes, failures = _powers(p, n), _powers(subtract(1, p), n)
     ways = accumulate(range(n), lambda way, k: way * (n - k) // (k + 1), initial=1)
@@ -54,7 +57,7 @@ def binomial(n: Any, p: Any) -> TableValue:
 
 @builtin(single=True)
 @lru_cache(256)
-def geometric(p: Any, max: Any) -> TableValue:
+def geometric(p: Scalar, max: Scalar) -> TableValue:
     """Trials up to the first success."""
     last, p = count(max, "max", least=1), _chance(p)
     *failures, tail = _powers(subtract(1, p), last - 1)
@@ -63,32 +66,44 @@ def geometric(p: Any, max: Any) -> TableValue:
 
 @builtin(single=True)
 @lru_cache(256)
-def poisson(mean: Any, max: Any, *, at: Place) -> TableValue:
+def poisson(mean: Scalar, max: Scalar, *, at: Place) -> TableValue:
     last = count(max, "max")
-    if numbers.sign(scalars.number(mean)) < 0:
+    if numbers.sign(mean := scalars.number(mean)) < 0:
         raise EvaluationError(f"the mean of poisson must be at least 0, not {show(mean)}")
     if last == 0 or mean == 0:
         return _table([0], [1])
     _expect_table(last, 2000)
-    rate = numbers.ball(mean)
-    terms = list(accumulate(range(1, last), lambda term, k: term * rate / k, initial=(-rate).exp()))
-    tail = 1 - sum(terms)
-    if not tail > 1e-30:  # what is left after the subtraction is mostly rounding
-        tail = rate.gamma_lower(last, regularized=1)
-    return _table(range(last + 1), [numbers.real(term, at) for term in (*terms, tail)])
+    mean, rate = numbers.finite(mean), numbers.ball(mean)
+    masses = list(accumulate(range(1, last), lambda term, k: term * rate / k, initial=(-rate).exp()))
+    terms = [reals.accurate(Real(mass, at, _poisson_mass, (mean, k))) for k, mass in enumerate(masses)]
+    left = 1 - sum(masses, arb(0))  # if that is small, it is mostly rounding
+    tail = Real(left if left > 1e-30 else _poisson_tail(rate, last), at, _poisson_tail, (mean, last))
+    return _table(range(last + 1), [*terms, reals.accurate(tail)])
 
 
-def _chance(p: Any) -> Any:
-    now = p.value if type(p) is numbers.Formula else scalars.number(p)
+def _poisson_mass(mean: arb, k: arb) -> arb:
+    return (-mean).exp() * mean**k / (k + 1).gamma()
+
+
+def _poisson_tail(mean: arb, first: arb | int) -> arb:
+    return mean.gamma_lower(first, regularized=1)
+
+
+reals.IN_SYMPY[_poisson_mass] = lambda sympy, mean, k: sympy.exp(-mean) * mean**k / sympy.factorial(k)
+reals.IN_SYMPY[_poisson_tail] = lambda sympy, mean, first: sympy.lowergamma(first, mean) / sympy.gamma(first)
+
+
+def _chance(p: Scalar) -> Numeric:
+    now = numbers.current(p := scalars.number(p))
     if numbers.sign(now) < 0 or numbers.compare(now, 1) > 0:
         raise EvaluationError(f"a probability must be between 0 and 1, not {show(now)}")
     return p
 
 
-def _powers(base: Any, highest: int) -> list[Any]:
+def _powers(base: Scalar, highest: int) -> list[Scalar]:
     scalars.expect_items(highest, "outcomes")
     _expect_table(highest, 1000 + (highest * math.log2(int(base.q)) if type(base) is Rational else 0))
-    return list(accumulate(repeat(base, highest), multiply, initial=1))
+    return list(accumulate([1, *repeat(base, highest)], multiply))
 
 
 def _expect_table(outcomes: int, bits_each: float) -> None:
@@ -96,6 +111,6 @@ def _expect_table(outcomes: int, bits_each: float) -> None:
         raise TooLarge(f"the probabilities of {show(outcomes)} outcomes have too many digits to hold")
 
 
-def _table(outcomes: Sequence[int], probabilities: Sequence[Any]) -> TableValue:
+def _table(outcomes: Sequence[int], probabilities: Sequence[Scalar]) -> TableValue:
     kept = [(outcome, p) for outcome, p in zip(outcomes, probabilities, strict=True) if p != 0]
-    return TableValue(*zip(*kept, strict=True), is_distribution=True)  # type: ignore[misc]
+    return TableValue(tuple(outcome for outcome, _ in kept), tuple(p for _, p in kept), is_distribution=True)

@@ -1,9 +1,12 @@
 """The exception of a failed evaluation, which gathers its context on the way out."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mdpdsl.core.arrays import Ints
 from mdpdsl.language.syntax import Place
+
+if TYPE_CHECKING:
+    from mdpdsl.compiler.evaluation.scope import Scope
 
 
 class EvaluationError(Exception):
@@ -16,9 +19,9 @@ class EvaluationError(Exception):
         super().__init__(message)
         self.message, self.help, self.rows = message, help, rows
         self.at: Place | None = None
-        self.scope: Any = None
+        self.scope: Scope | None = None
 
-    def within(self, at: Place, scope: Any = None) -> "EvaluationError":
+    def within(self, at: Place, scope: "Scope | None" = None) -> "EvaluationError":
         self.at, self.scope = self.at or at, self.scope or scope
         return self
 

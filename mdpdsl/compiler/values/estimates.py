@@ -1,105 +1,160 @@
-"""Many irrational numbers at once: computed in floats, and again one by one wherever floats do not settle a matter.
+"""Numbers that are costly to compute exactly, many at once: irrational ones, and fractions too long for int64.
 
-So the results are those of the single values, only sooner.
+They are computed in ball arithmetic, and again exactly in the rows where floats do not settle a matter. So the results
+are those of the single values, only sooner.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
+from typing import final
 
 import numpy as np
 
-from mdpdsl.compiler.values import balls
-from mdpdsl.compiler.values.balls import Balls
+from mdpdsl.compiler.values import numbers, scalars
 from mdpdsl.compiler.values.grouping import Key
 from mdpdsl.compiler.values.numbers import RATIONALS, Real
 from mdpdsl.compiler.values.quotients import Quotients
-from mdpdsl.compiler.values.vectors import Coded, Fractions, Vector, apply, flags, take
+from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.compiler.values.vectors import Coded, Condition, Fractions, Value, Vector, array, distinct, flags, spread
+from mdpdsl.core import balls
 from mdpdsl.core.arrays import Ints
+from mdpdsl.core.balls import Balls
+from mdpdsl.core.columns import Ratios
 
 WORTHWHILE = 512  # rows
-_MOST_STEPS = 100  # that computing a row again may take
-_TIGHT = 2.0**-43  # the relative radius that is handed on
+_MOST_STEPS = 100  # operations that computing a row again may take
+_TIGHT, _LOOSE = 2.0**-40, 2.0**-30  # twelve digits, and nine
 
 
+@final
 class Estimates(Vector):
-    def __init__(self, floats: Balls, precisely: Callable[[Ints], Vector], steps: int) -> None:
-        self.floats, self.precisely, self.steps = floats, precisely, steps
+    """`precisely` computes some rows again, or with None all, from the `operands` that these came from."""
+
+    def __init__(
+        self,
+        floats: Balls,
+        precisely: Callable[[Ints | None], Vector],
+        operands: Sequence[Value],
+        keeps_rational: bool = True,
+    ) -> None:
+        self.floats, self._precisely = floats, precisely
+        self.steps = _steps(operands)
+        self.is_rational: bool = keeps_rational and not any(map(is_irrational, operands))
+        self.known: Vector | None = None  # all the rows, once they have been computed
 
     def __len__(self) -> int:
         return len(self.floats.middle)
 
-    @cached_property
-    def precise(self) -> Vector:
-        return self.precisely(np.arange(len(self)))
+    def precise(self, rows: Ints | None = None) -> Vector:
+        if self.known is None:
+            if rows is not None and len(rows):
+                return self._precisely(rows)
+            self.known = self._precisely(None)
+        return self.known if rows is None else self.known.take(rows)
 
     def take(self, rows: Ints) -> Vector:
-        if len(rows) < WORTHWHILE or self.steps > _MOST_STEPS or "precise" in vars(self):
-            return self.precise.take(rows) if "precise" in vars(self) or not len(rows) else self.precisely(rows)
-        return Estimates(self.floats.take(rows), lambda inner: self.precisely(rows[inner]), self.steps + 1)
+        if len(rows) < WORTHWHILE or self.steps > _MOST_STEPS or self.known is not None:
+            return self.precise(rows)
+        return Estimates(
+            self.floats.take(rows), lambda inner: self.precise(rows if inner is None else rows[inner]), [self]
+        )
 
     def key(self) -> Key:
-        return self.precise.key()
+        return self.precise().key()
 
-    def tolist(self) -> list[Any]:
-        return self.precise.tolist()
+    def tolist(self) -> list[Scalar]:
+        return self.precise().tolist()
 
-    def tightened(self) -> Balls | None:
-        """The floats, computed again where cancellation has cost digits. None if the numbers may all be rational."""
-        sample = self.precisely(np.linspace(0, len(self) - 1, 5).astype(np.intp)).tolist()
-        if not (irrational := [number for number in sample if type(number) is Real]):
-            return None
-        middle, radius = self.floats.middle.copy(), self.floats.radius.copy()
-        if len(loose := np.flatnonzero(radius > _TIGHT * np.abs(middle))):
-            middle[loose], radius[loose], _ = balls.of_value(self.precisely(loose), len(loose))
-        return Balls(middle, radius, irrational[0].at)
-
-
-def precise_at(value: Any, rows: Ints) -> Any:
-    return value.precisely(rows) if type(value) is Estimates else take(value, rows)
+    def tightened(self) -> Balls:
+        """The floats, each with twelve digits, or twelve decimals and nine digits. Cancellation may have cost them."""
+        middle, radius = self.floats
+        size, rows = np.abs(middle), np.zeros(0, np.intp)
+        if len(close := np.flatnonzero(radius > _TIGHT * size)):
+            rows = close[radius[close] > np.minimum(_TIGHT, _LOOSE * size[close])]
+        if len(rows):
+            middle, radius = middle.copy(), radius.copy()
+            middle[rows], radius[rows] = enclosure(self.precise(rows))
+        return Balls(middle, radius)
 
 
-def enclosure(value: Any, size: int) -> Balls:
-    return value.floats if type(value) is Estimates else balls.of_value(value, size)
+def exact(value: Value) -> Value:
+    """The value, with rational numbers in an exact form."""
+    return value.precise() if type(value) is Estimates and value.is_rational else value
 
 
-def steps(values: Sequence[Any]) -> int:
-    return 1 + sum(value.steps for value in values if type(value) is Estimates)
+def precise_at(value: Value, rows: Ints | None) -> Value:
+    if type(value) is Estimates:
+        return value.precise(rows)
+    return value.take(rows) if isinstance(value, Vector) and rows is not None else value
 
 
-def are_numbers(values: Sequence[Any]) -> bool:
+def is_irrational(value: Value) -> bool:
+    """Whether it may hold an irrational number."""
+    if type(value) is Estimates:
+        return not value.is_rational
+    return type(value) is Real or (type(value) is Coded and Real in value.pool.kinds)
+
+
+def are_numbers(values: Sequence[Value]) -> bool:
     kinds = set[type]().union(*(value.pool.kinds if type(value) is Coded else {type(value)} for value in values))
     return kinds <= RATIONALS | {Real, Fractions, Quotients, Estimates}
 
 
-def estimated(single: Callable[..., Any], in_floats: Callable[..., Balls], *values: Any) -> Vector | None:
+def enclosure(value: Value) -> Balls:
+    """Of a vector of numbers, or of a single one as one row."""
+    if type(value) is Estimates:
+        return value.floats
+    if type(value) is Fractions:
+        middle = Ratios(value.numerators, value.denominator).floats
+        is_exact = value.denominator == 1 and value.bound < 2**53
+        return Balls(middle, np.zeros(len(middle))) if is_exact else balls.rounded(middle, 2, value.numerators != 0)
+    if type(value) is Quotients:
+        return balls.rounded(value.numerators / value.denominators, 2, value.numerators != 0)
+    if not isinstance(value, Vector):
+        return enclosure_of([value])
+    codes, pool = distinct(value)
+    return enclosure_of([number for (number,) in pool]).take(codes)
+
+
+def enclosure_of(values: Sequence[Scalar]) -> Balls:
+    each = [numbers.ball(scalars.number(value)) for value in values]
+    middle, radius = np.array([float(ball) for ball in each]), np.array([float(ball.rad()) for ball in each])
+    return balls.rounded(middle, 1, np.array([not ball.is_zero() for ball in each], bool), radius)
+
+
+def estimated(
+    exactly: Callable[..., Value], in_floats: Callable[..., Balls], *values: Value, keeps_rational: bool = False
+) -> Estimates | None:
     """A function of numbers. None where floats will not do, or would not pay."""
-    if steps(values) > _MOST_STEPS or (enclosures := _enclosures(values)) is None:
+    if _steps(values) > _MOST_STEPS or not (size := _worthwhile(values)):
         return None
-    with np.errstate(all="ignore"):
-        result = in_floats(*enclosures)
-    return Estimates(result, lambda rows: _again(single, values, rows), steps(values)) if result.is_finite else None
+    result = in_floats(*_enclosures(values, size))
+
+    def precisely(rows: Ints | None) -> Vector:
+        return spread(exactly(*(precise_at(value, rows) for value in values)), size if rows is None else len(rows))
+
+    return Estimates(result, precisely, values, keeps_rational) if result.is_finite else None
 
 
-def compared(single: Callable[[Any, Any], bool], relation: Callable[[Any, Any], Any], a: Any, b: Any) -> Vector | None:
-    if (enclosures := _enclosures((a, b))) is None:
+def compared(exactly: Callable[[Value, Value], Condition], relation: np.ufunc, a: Value, b: Value) -> Fractions | None:
+    if not (size := _worthwhile((a, b))):
         return None
-    difference = balls.subtract(*enclosures)
-    held = relation(difference.middle, 0)
-    if len(close := np.flatnonzero(~(np.abs(difference.middle) > difference.radius))):
-        held[close] = _again(single, (a, b), close).numerators
+    x, y = _enclosures((a, b), size)
+    held, gap = relation(x.middle, y.middle), np.abs(x.middle - y.middle)
+    gap /= 2  # which more than covers the rounding here
+    if len(close := np.flatnonzero(~(gap > x.radius + y.radius))):
+        held[close] = array(exactly(precise_at(a, close), precise_at(b, close)), len(close))
     return flags(held)
 
 
-def is_irrational(value: Any) -> bool:
-    """Whether it may hold an irrational number."""
-    return type(value) in (Real, Estimates) or (type(value) is Coded and Real in value.pool.kinds)
+def _steps(values: Sequence[Value]) -> int:
+    return 1 + sum(value.steps for value in values if type(value) is Estimates)
 
 
-def _again(single: Callable[..., Any], values: Sequence[Any], rows: Ints) -> Any:
-    return apply(single, *(precise_at(value, rows) for value in values))
-
-
-def _enclosures(values: Sequence[Any]) -> list[Balls] | None:
+def _worthwhile(values: Sequence[Value]) -> int:
+    """The number of rows, or 0 if they are too few or not all numbers."""
     size = max((len(value) for value in values if isinstance(value, Vector)), default=0)
-    return [enclosure(value, size) for value in values] if size >= WORTHWHILE and are_numbers(values) else None
+    return size if size >= WORTHWHILE and are_numbers(values) else 0
+
+
+def _enclosures(values: Sequence[Value], size: int) -> list[Balls]:
+    return [Balls(*(np.broadcast_to(part, size) for part in enclosure(value))) for value in values]

@@ -5,26 +5,27 @@ Numerators stay in int64 while a bound proves that they fit, and otherwise becom
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from mdpdsl.compiler.values.numbers import RATIONALS
-from mdpdsl.compiler.values.vectors import WIDEST, WORD_LIMIT, Fractions, flags
-from mdpdsl.core.arrays import Bools, Ints
+from mdpdsl.compiler.values.numbers import EXACT
+from mdpdsl.compiler.values.vectors import WIDEST, WORD_LIMIT, Coded, Fractions, Value, flags, integers
+from mdpdsl.core.arrays import Array, Bools, Ints
 
 
-def as_fractions(value: Any) -> Fractions | None:
-    """A single rational has a plain int as its numerators, which numpy broadcasts."""
+def as_fractions(value: Value) -> Fractions | None:
+    """A single rational has one numerator, which numpy broadcasts."""
     if type(value) is Fractions:
         return value
-    if type(value) not in RATIONALS:
-        return None
-    return Fractions(int(value.numerator), int(value.denominator), abs(int(value.numerator)))
+    if isinstance(value, EXACT):
+        numerator = int(value.numerator)
+        held = np.array([numerator], np.int64 if abs(numerator) < WORD_LIMIT else object)
+        return Fractions(held, int(value.denominator), abs(numerator))
+    pool = value.pool.fractions if type(value) is Coded else None
+    return pool.take(value.codes) if type(value) is Coded and pool is not None else None
 
 
-def whole(value: Any) -> Ints | None:
+def whole(value: Value) -> Ints | None:
     """A vector of whole numbers as an int64 array."""
     if type(value) is not Fractions:
         return None
@@ -34,7 +35,7 @@ def whole(value: Any) -> Ints | None:
 
 def reduced(a: Fractions) -> Fractions:
     """With the least denominator, the tightest bound, and machine integers if they will do."""
-    if type(a.numerators) is int or a.numerators.dtype == bool:
+    if a.numerators.dtype == bool:
         return a
     numerators, common = a.numerators, a.denominator
     if common > 1:
@@ -50,8 +51,11 @@ def reduced(a: Fractions) -> Fractions:
     return result
 
 
-def aligned(parts: Sequence[Fractions], room: int = 1) -> tuple[list[Any], int, list[int]] | None:
+def aligned(parts: Sequence[Fractions], room: int = 1) -> tuple[list[Array], int, list[int]] | None:
     """Numerators over a common denominator, that denominator, and their bounds, which may grow `room` times."""
+    common, bounds = parts[0].denominator, [part.bound or 1 for part in parts]
+    if max(bounds) * room < WORD_LIMIT and all(part.denominator == common for part in parts):
+        return [part.numerators.astype(np.int64, copy=False) for part in parts], common, bounds
     for attempt in range(2):
         common = math.lcm(*(part.denominator for part in parts))
         scales = [common // part.denominator for part in parts]
@@ -68,16 +72,14 @@ def aligned(parts: Sequence[Fractions], room: int = 1) -> tuple[list[Any], int, 
 
 def _is_big(*parts: Fractions) -> bool:
     """Whether Python's integers are in use already, so that reducing is costly and would seldom help."""
-    return any(type(part.numerators) is not int and part.numerators.dtype == object for part in parts)
+    return any(len(part) > 1 and part.numerators.dtype == object for part in parts)
 
 
-def _held(a: Fractions, is_wide: bool) -> Any:
-    if type(a.numerators) is int:
-        return a.numerators
+def _held(a: Fractions, is_wide: bool) -> Array:
     return a.numerators.astype(object if is_wide else np.int64, copy=False)
 
 
-def additive(combine: Callable[[Any, Any], Any], a: Fractions, b: Fractions) -> Fractions | None:
+def additive(combine: np.ufunc, a: Fractions, b: Fractions) -> Fractions | None:
     if not (found := aligned([a, b], room=2)):
         return None
     (x, y), common, bounds = found
@@ -91,14 +93,28 @@ def multiply(a: Fractions, b: Fractions) -> Fractions | None:
     if max(bound, denominator) > WIDEST:
         return None
     x, y = _held(a, bound >= WORD_LIMIT), _held(b, bound >= WORD_LIMIT)
-    product = y if type(x) is int and x == 1 else x if type(y) is int and y == 1 else x * y
+    product = y if len(x) == 1 and x[0] == 1 else x if len(y) == 1 and y[0] == 1 else x * y
     return Fractions(product, denominator, bound)
 
 
 def divide(a: Fractions, b: Fractions) -> Fractions | None:
-    if type(b.numerators) is not int or b.numerators == 0:
+    if len(b) != 1 or not (divisor := int(b.numerators[0])):
         return None
-    return multiply(a, Fractions(b.denominator if b.numerators > 0 else -b.denominator, abs(b.numerators)))
+    return multiply(a, integers([b.denominator if divisor > 0 else -b.denominator], abs(divisor)))
+
+
+def sum_fits(a: Fractions, b: Fractions) -> bool:
+    """Whether int64 holds both over a common denominator. The next two ask the like of their operations."""
+    common = math.lcm(a.denominator, b.denominator)
+    return 2 * max(a.bound * (common // a.denominator), b.bound * (common // b.denominator)) < WORD_LIMIT
+
+
+def product_fits(a: Fractions, b: Fractions) -> bool:
+    return a.bound * b.bound < WORD_LIMIT
+
+
+def quotient_fits(a: Fractions, b: Fractions) -> bool:
+    return len(b) == 1 and a.bound * b.denominator < WORD_LIMIT
 
 
 def floor_divide(a: Fractions, b: Fractions) -> Fractions | None:
@@ -115,26 +131,25 @@ def modulo(a: Fractions, b: Fractions) -> Fractions | None:
     return Fractions(x % y, common, bounds[1])
 
 
-def compare(relation: Callable[[Any, Any], Any], a: Fractions, b: Fractions) -> Fractions | None:
+def compare(relation: np.ufunc, a: Fractions, b: Fractions) -> Fractions | None:
     found = aligned([a, b])
     return flags(relation(*found[0])) if found else None
 
 
-def is_boolean(value: Any) -> bool:
+def is_boolean(value: Value) -> bool:
     return type(value) is bool or (type(value) is Fractions and value.numerators.dtype == bool)
 
 
-def select(condition: Bools, a: Any, b: Any) -> Fractions | None:
+def select(condition: Bools, a: Value, b: Value) -> Fractions | None:
     if is_boolean(a) and is_boolean(b):
-        yes, no = (side if type(side) is bool else side.numerators for side in (a, b))
+        yes, no = (side.numerators if type(side) is Fractions else bool(side) for side in (a, b))
         return flags(no ^ (condition & (yes ^ no)))
     x, y = as_fractions(a), as_fractions(b)
-    return None if x is None or y is None else extreme(partial(np.where, condition), x, y)
+    return None if x is None or y is None else extreme(lambda yes, no: np.where(condition, yes, no), x, y)
 
 
-def extreme(pick: Callable[[Any, Any], Any], a: Fractions, b: Fractions) -> Fractions | None:
+def extreme(pick: Callable[[Array, Array], Array], a: Fractions, b: Fractions) -> Fractions | None:
     if not (found := aligned([a, b])):
         return None
     held, common, bounds = found
-    dtype = object if max(bounds) >= WORD_LIMIT else np.int64
-    return Fractions(pick(*(np.asarray(x, dtype) for x in held)), common, max(bounds))
+    return Fractions(pick(*held), common, max(bounds))

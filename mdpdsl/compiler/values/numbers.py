@@ -7,42 +7,33 @@ import math
 import operator
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, TypeVar, final
 
 from flint import arb, fmpz
 
+from mdpdsl.compiler.values import reals
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge, Undecided
+from mdpdsl.compiler.values.reals import Exact, Finite
+from mdpdsl.compiler.values.reals import Real as Real
 from mdpdsl.core.limits import MAX_DIGITS
-from mdpdsl.core.numbers import Rational
+from mdpdsl.core.numbers import Rational, simplest_near
 from mdpdsl.language.syntax import Place
 
-MAX_BITS = int(MAX_DIGITS * math.log2(10)) + 1
-_ROUNDING = 2.0**-150  # a ball this narrow around a number is that number
+if TYPE_CHECKING:
+    from sympy.polys.fields import FracElement
 
-# The relative distance within which approximate numbers are equal. Claims set it; rules have none.
+MAX_BITS = int(MAX_DIGITS * math.log2(10)) + 1
+
+# The relative distance within which a claim takes numbers for equal, if it cannot tell them apart. Rules have none.
 closeness: ContextVar[float] = ContextVar("closeness", default=0.0)
 
 
-class Real:
-    """A number that is only known to lie in a ball, and the place that made it so."""
-
-    __slots__ = ("at", "ball")
-
-    def __init__(self, ball: arb, at: Place | None) -> None:
-        self.ball, self.at = ball, at
-
-    def __hash__(self) -> int:
-        return hash(float(self.ball))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Real) and bool(self.ball.overlaps(other.ball))
-
-
+@final
 class Formula(NamedTuple):
     """A rational function of the symbolic constants, with its value where they have theirs."""
 
-    element: Any
-    value: Any
+    element: "FracElement"
+    value: Exact
 
     def refusal(self, use: str) -> EvaluationError:
         names = " and ".join(sorted(map(str, self.element.as_expr().free_symbols)))
@@ -50,129 +41,174 @@ class Formula(NamedTuple):
         return EvaluationError(f"{names} cannot be symbolic: it {use}", help)
 
 
+N = TypeVar("N")
+
+
+class Arithmetic(Protocol):
+    """Such as `operator.add`, which serves every type of number."""
+
+    def __call__(self, a: N, b: N, /) -> N: ...
+
+
+Numeric: TypeAlias = int | Rational | Real | Formula | float
+
+EXACT = int, Rational  # for isinstance
 RATIONALS = frozenset([int, bool, Rational])
 NUMBERS = RATIONALS | {Real, Formula, float}
 
 
-def tidy(number: Any) -> Any:
+def tidy(number: Exact) -> Exact:
     """A rational as an int if it is whole, and no longer than the limit."""
-    is_whole = type(number) is int
-    if (number.bit_length() if is_whole else number.height_bits()) > MAX_BITS:
+    if (number.bit_length() if isinstance(number, int) else number.height_bits()) > MAX_BITS:
         raise _too_long()
-    return number if is_whole or number.q != 1 else int(number.p)
+    return number if isinstance(number, int) or number.q != 1 else int(number.p)
 
 
-def ball(number: Any) -> arb:
-    if type(number) is Real:
-        return number.ball
+def current(number: Numeric) -> Numeric:
+    """The number, where the symbols have their values."""
+    return number.value if type(number) is Formula else number
+
+
+def finite(number: Numeric) -> Finite:
+    """A number that may meet an irrational one."""
     if type(number) is Formula:
         raise number.refusal("meets an irrational number here")
-    if type(number) is float:
+    if isinstance(number, float):
         raise EvaluationError("inf cannot be used here")
-    return arb(number)
+    return number
 
 
-def real(enclosure: arb, at: Place | None) -> Any:
-    if not enclosure.is_finite():
-        raise Undecided("this number is too large, or not known closely enough, to compute with")
-    return 0 if enclosure.is_zero() else Real(enclosure, at)
+def ball(number: Numeric) -> arb:
+    return reals.ball_of(finite(number))
 
 
-def arithmetic(apply: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+def real(enclosure: arb, at: Place | None) -> Finite:
+    """A number of which only this ball is known."""
+    return reals.accurate(Real(enclosure, at))
+
+
+def computed(function: Callable[..., arb], at: Place | None, *operands: Numeric) -> Finite:
+    """An irrational function of some numbers, given as a function of their balls."""
+    return reals.computed(function, at, *map(finite, operands))
+
+
+def arithmetic(apply: Arithmetic, a: Numeric, b: Numeric) -> Numeric:
     """`+`, `-`, `*` or `/`."""
-    kinds = {type(a), type(b)}
     if apply is operator.truediv:
-        if sign(b.value if type(b) is Formula else b) == 0:
+        if sign(current(b)) == 0:
             raise EvaluationError("division by zero")
-        a = Rational(a) if type(a) in (int, bool) else a
-    if kinds <= RATIONALS:
+        a = Rational(a) if isinstance(a, int) else a
+    if isinstance(a, EXACT) and isinstance(b, EXACT):
         return tidy(apply(a, b))
-    if float in kinds:
-        result = apply(*(x if type(x) is float else float(sign(x)) for x in (a, b)))
+    if isinstance(a, float) or isinstance(b, float):
+        result = float(apply(*(x if type(x) is float else float(sign(x)) for x in (a, b))))
         if math.isnan(result):
             raise EvaluationError("this arithmetic on inf has no value")
         return result or 0
-    if Real in kinds:
-        return real(apply(ball(a), ball(b)), a.at if type(a) is Real else b.at)
+    if type(a) is Real or type(b) is Real:
+        a, b = finite(a), finite(b)
+        if apply is operator.add or apply is operator.sub:
+            return reals.add(a, b, 1 if apply is operator.add else -1)
+        return reals.computed(apply, reals.place(a, b), a, b)
     (x, x_now), (y, y_now) = (z if type(z) is Formula else (Rational(z), z) for z in (a, b))
-    return _formula(apply(x, y), arithmetic(apply, x_now, y_now))
+    return _formula(apply(x, y), tidy(apply(Rational(x_now), y_now)))
 
 
-def _formula(element: Any, value: Any) -> Any:
+def _formula(element: "FracElement", value: Exact) -> Numeric:
     return value if element.numer.is_ground and element.denom.is_ground else Formula(element, value)
 
 
-def sign(number: Any) -> int:
+def sign(number: Numeric) -> int:
     return compare(number, 0)
 
 
-def compare(a: Any, b: Any, is_lenient: bool = True) -> int:
-    """-1, 0 or 1. `closeness` applies where the numbers cannot be told apart, and if `is_lenient` everywhere."""
-    kinds = {type(a), type(b)}
-    if Formula in kinds:
-        raise (a if type(a) is Formula else b).refusal("decides a condition here, which shapes the model")
-    if float in kinds:
-        a, b = (x if type(x) is float else 0.0 for x in (a, b))
-    elif Real in kinds:
-        return _compare_balls(ball(a), ball(b), is_lenient)
-    return int(a > b) - int(a < b)
-
-
-def _compare_balls(a: arb, b: arb, is_lenient: bool) -> int:
-    difference, tolerance = a - b, closeness.get()
-    side = int(difference > 0) - int(difference < 0)
-    if side and not (tolerance and is_lenient):
-        return side
-    size = max(a.abs_lower(), b.abs_lower())
-    if abs(difference) <= (size * tolerance if tolerance else (size + 1) * _ROUNDING):
+def compare(a: Numeric, b: Numeric) -> int:
+    """-1, 0 or 1. Raises Undecided unless that is proven, or the numbers are within `closeness`."""
+    if isinstance(a, EXACT) and isinstance(b, EXACT):
+        return int(a > b) - int(a < b)
+    for side in a, b:
+        if type(side) is Formula:
+            raise side.refusal("decides a condition here, which shapes the model")
+    if isinstance(a, float) or isinstance(b, float):
+        x, y = (side if type(side) is float else 0.0 for side in (a, b))
+        return int(x > y) - int(x < y)
+    left, right = ball(a), ball(b)
+    difference = ball(reals.add(finite(a), finite(b), -1)) if left.overlaps(right) else left - right
+    if difference.is_zero() or not difference.contains(0):
+        return int(difference > 0) - int(difference < 0)
+    if abs(difference) <= max(left.abs_lower(), right.abs_lower()) * closeness.get():
         return 0
-    if abs(difference) > size * tolerance:
-        return side
-    if not side and difference.rad() < _ROUNDING * 2.0**-100:
-        return 0
-    raise Undecided(f"{a.str(12)} and {b.str(12)} are not known closely enough to compare")
+    raise Undecided(f"{left.str(12)} and {right.str(12)} are not known closely enough to compare")
 
 
-def floor(number: Any) -> Any:
+def is_one(total: Numeric) -> bool:
+    """Whether probabilities sum to 1. Irrational ones need do so only to 600 digits: their radii cover the rest."""
+    if type(total) is Real:
+        return bool(total.ball.contains(1) and total.enclosure(reals.MORE_BITS).contains(1))
+    return type(total) is not Formula and compare(total, 1) == 0
+
+
+def simple_guess(number: Real) -> Exact | None:
+    """The short fraction that it may be, if there is one."""
+    middle = float(number.ball)
+    guess = simplest_near(middle, 4 * math.ulp(middle)) if math.isfinite(middle) else None
+    return tidy(guess) if guess is not None and number.ball.overlaps(arb(guess)) else None
+
+
+def exact_if_proven(number: Real) -> Finite:
+    """Such as 2 for `sqrt(2) ** 2`."""
+    guess = simple_guess(number)
+    return guess if guess is not None and compare(number, guess) == 0 else number
+
+
+def floor(number: Numeric) -> int | float:
     if type(number) is Formula:
         raise number.refusal("is rounded here")
-    if type(number) is not Real:
-        return number if type(number) is float else int(Rational(number).floor())
-    if not number.ball.rad() < 0.25:
+    if not isinstance(number, Real):
+        return number if isinstance(number, float) else int(Rational(number).floor())
+    enclosure = number.ball if number.ball.rad() < 0.25 else number.enclosure(reals.MORE_BITS)
+    if not enclosure.rad() < 0.25:
         raise Undecided("this number is not known to enough digits to round it here")
-    nearest = int((number.ball.mid() + 0.5).mid().floor().unique_fmpz())
-    return nearest - (compare(number, nearest, is_lenient=False) < 0)
+    mantissa, exponent = map(int, enclosure.mid().man_exp())
+    expect_bits(exponent)
+    nearest = mantissa << exponent if exponent >= 0 else ((mantissa >> (-exponent - 1)) + 1) >> 1
+    return nearest - (compare(number, nearest) < 0)
 
 
-def power(base: Any, exponent: Any, at: Place | None) -> Any:
+def power(base: Numeric, exponent: Numeric, at: Place | None) -> Numeric:
     if type(exponent) is Formula:
         raise exponent.refusal("is an exponent here")
-    if type(exponent) in (int, bool):
+    if isinstance(exponent, int):
         return _whole_power(base, int(exponent))
     if sign(base) < 0:
         raise EvaluationError("a negative number has no fractional power")
     if sign(base) == 0:
         return _whole_power(0, sign(exponent))
-    if type(base) in RATIONALS and type(exponent) is Rational and (root := _root(Rational(base), int(exponent.q))):
-        return _whole_power(tidy(root), int(exponent.p))
-    return 1 if base == 1 else real(ball(base) ** ball(exponent), at)
+    if isinstance(base, EXACT) and type(exponent) is Rational and (root := _root(Rational(base), int(exponent.q))):
+        return _exact_power(root, int(exponent.p))
+    return 1 if base == 1 else computed(operator.pow, at, base, exponent)
 
 
-def _whole_power(base: Any, exponent: int) -> Any:
+def _whole_power(base: Numeric, exponent: int) -> Numeric:
     if exponent < 0:
         return _whole_power(arithmetic(operator.truediv, 1, base), -exponent)
-    if exponent == 0 or type(base) is float:
-        return base ** (2 - exponent % 2) if exponent else 1
+    if exponent == 0:
+        return 1
+    if isinstance(base, float):
+        return base if exponent % 2 else math.inf
     if type(base) is Real:
-        return real(base.ball**exponent, base.at)
+        return computed(operator.pow, base.at, base, exponent)
     if type(base) is Formula:
         if exponent > 10_000:
             raise base.refusal("is raised to too high a power here")
-        return _formula(base.element**exponent, _whole_power(base.value, exponent))
-    base = Rational(base)
+        return _formula(base.element**exponent, _exact_power(Rational(base.value), exponent))
+    return _exact_power(Rational(base), exponent)
+
+
+def _exact_power(base: Rational, exponent: int) -> Exact:
     if base.height_bits() <= 1:
         return tidy(base ** (2 - exponent % 2))
-    if exponent > MAX_BITS or exponent * math.log2(int(max(abs(base.p), base.q))) > MAX_BITS:
+    if abs(exponent) > MAX_BITS or abs(exponent) * math.log2(int(max(abs(base.p), base.q))) > MAX_BITS:
         raise _too_long()
     return tidy(base**exponent)
 
@@ -184,7 +220,7 @@ def _root(number: Rational, degree: int) -> Rational | None:
     return root if root**degree == number else None
 
 
-def floor_divide(a: Any, b: Any) -> Any:
+def floor_divide(a: Numeric, b: Numeric) -> int | float:
     if type(a) is int and type(b) is int and b:
         return a // b if a.bit_length() < 10_000 else int(fmpz(a) // b)
     return floor(arithmetic(operator.truediv, a, b))

@@ -4,23 +4,25 @@ As in `fractions`, a function gives None where it does not apply, here because i
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import final
 
 import numpy as np
 
 from mdpdsl.compiler.values import fractions, scalars
 from mdpdsl.compiler.values.grouping import Key, combined
-from mdpdsl.compiler.values.vectors import WORD_LIMIT, Fractions, Vector, flags
-from mdpdsl.core.arrays import Index, Ints
+from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.compiler.values.vectors import WORD_LIMIT, Fractions, Value, Vector, flags
+from mdpdsl.core.arrays import Array, Index, Ints
 
 _SMALL = 2**20  # a common denominator up to here is the better form
 
 
+@final
 class Quotients(Vector):
     """In lowest terms, with positive denominators."""
 
-    def __init__(self, numerators: Any, denominators: Any) -> None:
+    def __init__(self, numerators: Array, denominators: Array) -> None:
         self.numerators, self.denominators = numerators, denominators
 
     def __len__(self) -> int:
@@ -32,12 +34,12 @@ class Quotients(Vector):
     def key(self) -> Key:
         return combined([Fractions(self.numerators).key(), Fractions(self.denominators).key()])
 
-    def tolist(self) -> list[Any]:
+    def tolist(self) -> list[Scalar]:
         return list(map(scalars.fraction, self.numerators.tolist(), self.denominators.tolist()))
 
 
-def as_quotients(value: Any) -> Quotients | None:
-    """Not always in lowest terms, and with plain ints for what is the same in every row."""
+def as_quotients(value: Value) -> Quotients | None:
+    """Not always in lowest terms, and with one entry for what is the same in every row."""
     if type(value) is Quotients:
         return value
     part = fractions.as_fractions(value)
@@ -45,11 +47,10 @@ def as_quotients(value: Any) -> Quotients | None:
         part = fractions.reduced(part)
     if part is None or max(part.bound, part.denominator) >= WORD_LIMIT:
         return None
-    numerators = part.numerators if type(part.numerators) is int else part.numerators.astype(np.int64)
-    return Quotients(numerators, part.denominator)
+    return Quotients(part.numerators.astype(np.int64), np.array([part.denominator]))
 
 
-def _lowest(numerators: Any, denominators: Any) -> Vector | None:
+def _lowest(numerators: Array | None, denominators: Array | None) -> Vector | None:
     if numerators is None or denominators is None:
         return None
     common = np.gcd(numerators, denominators) * np.sign(denominators)
@@ -61,18 +62,18 @@ def _lowest(numerators: Any, denominators: Any) -> Vector | None:
     return Quotients(numerators, denominators)
 
 
-def _product(a: Any, b: Any) -> Any:
+def _product(a: Array, b: Array) -> Array | None:
     return a * b if np.abs(np.multiply(a, b, dtype=float)).max() < WORD_LIMIT // 2 else None
 
 
-def _over_one_denominator(a: Quotients, b: Quotients) -> tuple[Any, Any, Any] | None:
+def _over_one_denominator(a: Quotients, b: Quotients) -> tuple[Array, Array, Array] | None:
     common = np.gcd(a.denominators, b.denominators)
     scale_a, scale_b = b.denominators // common, a.denominators // common
-    parts = _product(a.numerators, scale_a), _product(b.numerators, scale_b), _product(a.denominators, scale_a)
-    return None if any(part is None for part in parts) else parts
+    x, y, shared = _product(a.numerators, scale_a), _product(b.numerators, scale_b), _product(a.denominators, scale_a)
+    return None if x is None or y is None or shared is None else (x, y, shared)
 
 
-def additive(combine: Callable[[Any, Any], Any], a: Quotients, b: Quotients) -> Vector | None:
+def additive(combine: np.ufunc, a: Quotients, b: Quotients) -> Vector | None:
     parts = _over_one_denominator(a, b)
     return _lowest(combine(parts[0], parts[1]), parts[2]) if parts else None
 
@@ -90,12 +91,12 @@ def floor_divide(a: Quotients, b: Quotients) -> Vector | None:
     return Fractions(parts[0] // parts[1]) if parts and np.all(b.numerators) else None
 
 
-def compare(relation: Callable[[Any, Any], Any], a: Quotients, b: Quotients) -> Vector | None:
+def compare(relation: np.ufunc, a: Quotients, b: Quotients) -> Fractions | None:
     x, y = _product(a.numerators, b.denominators), _product(b.numerators, a.denominators)
     return None if x is None or y is None else flags(relation(x, y))
 
 
-def extreme(pick: Callable[[Any, Any], Any], a: Quotients, b: Quotients) -> Vector | None:
+def extreme(pick: np.ufunc, a: Quotients, b: Quotients) -> Vector | None:
     parts = _over_one_denominator(a, b)
     return _lowest(pick(parts[0], parts[1]), parts[2]) if parts else None
 
@@ -113,7 +114,7 @@ def sums(a: Quotients, groups: Ints, count: int) -> Vector | None:
     return _lowest(totals, common)
 
 
-def scattered(size: int, pieces: Sequence[tuple[Index, Any]]) -> Vector | None:
+def scattered(size: int, pieces: Sequence[tuple[Index, Value]]) -> Vector | None:
     numerators, denominators = np.zeros(size, np.int64), np.ones(size, np.int64)
     for rows, value in pieces:
         if (part := as_quotients(value)) is None:

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,7 @@ class Signature:
     wants_place: bool = False  # a parameter `at` is ours to pass: the place to blame for an irrational result
 
     @classmethod
-    def of(cls, function: Callable[..., Any]) -> "Signature":
+    def of(cls, function: Callable[..., object]) -> "Signature":
         every = inspect.signature(function).parameters
         plain = [p for p in every.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
         return cls(

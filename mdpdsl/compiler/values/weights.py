@@ -1,29 +1,32 @@
 """Distributions from numbers that are not probabilities: weights, rates, and a place on a grid."""
 
 from bisect import bisect_right
-from functools import cmp_to_key, lru_cache, reduce
+from functools import cmp_to_key, lru_cache
 from itertools import pairwise
-from typing import Any
 
 from mdpdsl.compiler.values import operators, scalars
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.functions import builtin
-from mdpdsl.compiler.values.numbers import Formula
-from mdpdsl.compiler.values.scalars import TableValue, describe, show
-from mdpdsl.compiler.values.vectors import Bundle, Coded, Vector, apply, collection
+from mdpdsl.compiler.values.numbers import Formula, Numeric
+from mdpdsl.compiler.values.scalars import Scalar, TableValue, describe, show
+from mdpdsl.compiler.values.vectors import Bundle, Coded, Value, Vector, apply, collection, single
 
 
 @builtin()
-def normalize(weights: Any, /) -> Any:
+def normalize(weights: Value, /) -> Value:
     return shares(weights, "weight")[0]
 
 
-def shares(weights: Any, noun: str) -> tuple[Any, Any]:
+def shares(weights: Value, noun: str) -> tuple[Value, Value]:
     """A table or a list with each number divided by their sum, and that sum."""
     if type(weights) is Bundle and weights.kind in ("table", "list"):
         keys, numbers, present = weights.items, weights.values or weights.items, weights.present
     elif isinstance(weights, Vector):
-        return apply(lambda each: shares(each, noun)[0], weights), apply(lambda each: shares(each, noun)[1], weights)
+
+        def part(each: Scalar, k: int) -> Scalar:
+            return single(shares(each, noun)[k])
+
+        return apply(part, weights, 0), apply(part, weights, 1)
     elif type(weights) is TableValue:
         keys, numbers, present = weights.keys, weights.values, [True] * len(weights.keys)
     elif scalars.is_list(weights):
@@ -35,7 +38,7 @@ def shares(weights: Any, noun: str) -> tuple[Any, Any]:
     for number in numbers:
         is_negative = operators.less(present_value(number), 0)
         operators.first_failure(is_negative, lambda x: EvaluationError(f"a {noun} is negative: {show(x)}"), number)
-    total = reduce(operators.add, numbers, 0)
+    total = operators.total(numbers)
     operators.first_failure(operators.equal(present_value(total), 0), lambda: EvaluationError(f"every {noun} is 0"))
     parts = [operators.divide(number, total) for number in numbers]
     if type(weights) is TableValue or (type(weights) is Bundle and weights.kind == "table"):
@@ -43,21 +46,25 @@ def shares(weights: Any, noun: str) -> tuple[Any, Any]:
     return collection("list", parts, (), present), total
 
 
-def present_value(number: Any) -> Any:
+def present_value(number: Value) -> Value:
     """A formula's value with the constants as they are now, which can be compared."""
     if type(number) is Formula:
         return number.value
-    return apply(present_value, number) if type(number) is Coded and Formula in number.pool.kinds else number
+    return (
+        apply(lambda each: single(present_value(each)), number)
+        if type(number) is Coded and Formula in number.pool.kinds
+        else number
+    )
 
 
 @builtin()
-def between(x: Any, grid: Any, /) -> Any:
+def between(x: Value, grid: Value, /) -> Value:
     """The lottery over the indexes of the grid points on either side of x, whose mean point is x."""
     if isinstance(grid, Vector):
-        return apply(between, x, grid)
+        return apply(lambda *each: single(between(*each)), x, grid)
     points = _increasing(grid)
 
-    def below(number: Any) -> int:
+    def below(number: Scalar) -> int:
         if scalars.less(number, points[0]) or scalars.less(points[-1], number):
             message = f"{show(number)} is outside the grid, which runs from {show(points[0])} to {show(points[-1])}"
             raise EvaluationError(message, "widen the grid, or clamp")
@@ -72,7 +79,7 @@ def between(x: Any, grid: Any, /) -> Any:
 
 
 @lru_cache(16)
-def _increasing(grid: Any) -> tuple[Any, ...]:
+def _increasing(grid: Scalar) -> tuple[Numeric, ...]:
     points = tuple(map(scalars.number, scalars.items(grid))) if scalars.is_list(grid) else ()
     if len(points) < 2 or not all(scalars.less(a, b) for a, b in pairwise(points)):
         raise EvaluationError(f"a grid is a list of two or more numbers that increase, not {describe(grid)}")

@@ -10,6 +10,7 @@ from mdpdsl.compiler.blocks import capacity
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.values import amounts, scalars
 from mdpdsl.compiler.values.grouping import Key, grouped
+from mdpdsl.compiler.values.vectors import Coded, Pool, settled
 from mdpdsl.core.arrays import Ints, members, offsets
 from mdpdsl.core.limits import MAX_OUTCOMES, MAX_REACHED
 from mdpdsl.core.progress import announce
@@ -42,8 +43,7 @@ class Exploration:
     is_merged: bool  # whether some state of a chain has several commands enabled
 
     def amount(self, codes: Ints) -> Any:
-        used = grouped(Key(codes, len(self.amounts)))
-        return amounts.of_numbers([self.amounts[code] for code in codes[used.member].tolist()]).take(used.of_row)
+        return amounts.prepared(settled(Coded(codes, Pool(self.amounts))))
 
 
 def explore(network: Network, slots: Slots, steps: Sequence[Synchronisation]) -> Exploration:

@@ -10,7 +10,7 @@ import numpy as np
 from mdpdsl.compiler.blocks import capacity
 from mdpdsl.compiler.evaluation.expressions import evaluate, rows_where
 from mdpdsl.compiler.evaluation.scope import Scope
-from mdpdsl.compiler.findings import diagnosis, located
+from mdpdsl.compiler.findings import diagnosis, failing, located
 from mdpdsl.compiler.states.space import Domain
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.core.arrays import Ints
@@ -56,7 +56,7 @@ class Slots:
         try:
             return evaluate(term.node, self.scope_of(keys, term.reads))
         except EvaluationError as error:
-            row = error.scope.trace(error.rows)[0]
+            row = failing(error)[0]
             case = f"in state {self.states(keys[row : row + 1]).describe(0)}"
             raise SpecError(replace(diagnosis(error), case=case)) from None
 
