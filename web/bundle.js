@@ -19,6 +19,7 @@ await build({
   bundle: true,
   minify: true,
   format: "esm",
+  loader: { ".py": "text" },
   external: ["node:*", "ws"], // which Pyodide imports only under Node
   define: { EXAMPLES: JSON.stringify(facts.examples), RULES: JSON.stringify(facts.rules) },
   logLevel: "error",

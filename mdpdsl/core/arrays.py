@@ -28,7 +28,7 @@ def objects(items: Any) -> Array:
 
 
 def offsets(sizes: Ints | Bools) -> Ints:
-    start = np.zeros(len(sizes) + 1, np.int64)
+    start = np.zeros(len(sizes) + 1, np.intp)  # `reduceat` refuses a wider type, as int64 is in a browser
     np.cumsum(sizes, out=start[1:])
     return start
 

@@ -5,7 +5,7 @@ The worker cannot be interrupted, so it looks for newer requests between steps. 
 
 import json
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import chdir
 from contextvars import copy_context
 from functools import lru_cache
@@ -28,7 +28,7 @@ from mdpdsl.render.page.sections import checked, section
 from mdpdsl.render.views.model import title
 from mdpdsl.solving.solution import Solution
 
-Changes: TypeAlias = Iterator[dict[str, object]]
+Changes: TypeAlias = Generator[dict[str, object], None, None]
 
 _MOST_STATES = 10**5  # that are built without being asked
 _NAME = "spec"

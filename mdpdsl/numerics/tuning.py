@@ -23,6 +23,7 @@ LONGEST_BATCH = 2**18  # steps of `rtdp` in one such call
 DENSE_STATES = 500  # a dense solve takes a few milliseconds
 FULL_DENSE_STATES = 2_000  # dense is still quickest where a twentieth of the matrix is filled
 SPARSE_LU_STATES = 10_000  # beyond this, elimination may fill the matrix in, so iterating comes first
+BAND_ENTRIES = 5 * 10**6  # states times bandwidth, which take a browser seconds to eliminate without scipy
 KRYLOV_ITERATIONS = 100  # before asking whether it still makes headway
 
 # Exact arithmetic. A cost is about the bits in the answer.

@@ -1,23 +1,7 @@
 // Runs mdpdsl.editing.playground in Pyodide, a step at a time and the newest request first.
 import { loadPyodide } from "pyodide";
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
-
-const SETUP = `
-import os, sys, zipimport
-sys.path.insert(0, "/site")
-os.environ["XDG_CACHE_HOME"] = "/site/cache"
-
-class OnDemand:
-    """sympy is large and few specs need it, so it is fetched when it is first imported."""
-    def find_spec(self, name, path, target=None):
-        if name == "sympy" and "/sympy.zip" not in sys.path:
-            fetch_now("sympy.zip")
-            sys.path.append("/sympy.zip")
-
-sys.meta_path.insert(0, OnDemand())
-from mdpdsl.editing.playground import steps_of
-steps_of
-`;
+import startPython from "./start.py";
 
 async function fetchArchive(name) {
   const response = await fetch(name);
@@ -46,7 +30,8 @@ async function start() {
     request.send();
     pyodide.FS.writeFile(`/${name}`, new Uint8Array(request.response));
   });
-  return pyodide.runPython(SETUP);
+  pyodide.runPython(startPython);
+  return pyodide.pyimport("mdpdsl.editing.playground").steps_of;
 }
 
 const jobs = [];

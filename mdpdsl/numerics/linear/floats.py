@@ -11,10 +11,11 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Floats, Ints, owners
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import has_numba
+from mdpdsl.numerics.linear.banded import bandwidth, factorise_band
 from mdpdsl.numerics.linear.krylov import Krylov
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import rounding_error
-from mdpdsl.numerics.tuning import DENSE_STATES, FULL_DENSE_STATES, KRYLOV_ITERATIONS, SPARSE_LU_STATES
+from mdpdsl.numerics.tuning import BAND_ENTRIES, DENSE_STATES, FULL_DENSE_STATES, KRYLOV_ITERATIONS, SPARSE_LU_STATES
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,18 +48,24 @@ def solve_chain(chain: Problem, b: Floats, guess: Floats | None = None) -> Float
 
 def factorise(chain: Problem) -> Callable[[Floats], Floats]:
     """A solver for many right-hand sides."""
-    n = chain.process.n_states
-    if _is_dense(chain):
-        return _or_nan(lambda: np.linalg.inv(_dense_matrix(chain)), (n, n)).dot
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
-
-    matrix = eye_array(n) - chain.gamma * chain.process.matrix()
     try:
-        # The matrix is diagonally dominant, so it needs no pivoting, and a symmetric order keeps it sparsest.
-        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
-    except RuntimeError:
-        return lambda b: np.full(n, np.nan)
+        return np.linalg.inv(_dense_matrix(chain)).dot if _is_dense(chain) else _factorise_sparse(chain)
+    except (np.linalg.LinAlgError, RuntimeError):
+        return lambda b: np.full(len(b), np.nan)
+
+
+def _factorise_sparse(chain: Problem) -> Callable[[Floats], Floats]:
+    n = chain.process.n_states
+    try:
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+    except ImportError:
+        if n * bandwidth(chain) > BAND_ENTRIES:
+            raise
+        return factorise_band(chain)
+    matrix = eye_array(n) - chain.gamma * chain.process.matrix()
+    # The matrix is diagonally dominant, so it needs no pivoting, and a symmetric order keeps it sparsest.
+    factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
     solver: Callable[[Floats], Floats] = factors.solve
     return solver
 
@@ -84,8 +91,8 @@ def _dense_matrix(chain: Problem) -> Floats:
     return np.eye(n) - chain.gamma * np.bincount(cells, p.probability.floats, n * n).reshape(n, n)
 
 
-def _or_nan(compute: Callable[[], Array], shape: int | tuple[int, int]) -> Floats:
+def _or_nan(compute: Callable[[], Array], n: int) -> Floats:
     try:
         return np.asarray(compute())
     except np.linalg.LinAlgError:
-        return np.full(shape, np.nan)
+        return np.full(n, np.nan)
