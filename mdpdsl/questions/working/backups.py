@@ -34,6 +34,7 @@ class Backup:
     valuation: Valuation
     reads: Column  # the bias, under `average`; in place, the new values and then the old ones
     bound: float = 0.0  # on the error of `reads`
+    turn: Ints | None = None  # in place, when each state is backed up
 
     @classmethod
     def of_solution(cls, solution: Solution, stage: int = 0) -> "Backup":
@@ -45,20 +46,19 @@ class Backup:
 
     @classmethod
     def of_sweep(
-        cls, model: Model, new: Column, old: Column, bound: float | None, rule: Rule | None, in_place: bool = False
+        cls, model: Model, new: Column, old: Column, bound: float | None, rule: Rule | None, turn: Ints | None = None
     ) -> "Backup":
         """From maximising values. No bound means that they are exact."""
-        process, reads = model.process, Joined([new, old]) if in_place else old
-        if in_place:
+        process, reads = model.process, old if turn is None else Joined([new, old])
+        if turn is not None:
             state = process.state_of[owners(process.outcome_start)]
-            process = replace(process, successor=_in_place(process.successor, state, len(new)))
+            process = replace(process, successor=_in_place(process.successor, state, turn))
         valuation = look_ahead(replace(model, process=process), new, reads, bound, rule)
-        return cls(replace(valuation, model=model), model.signed(reads), bound or 0.0)
+        return cls(replace(valuation, model=model), model.signed(reads), bound or 0.0, turn)
 
     def read(self, state: int, successors: Ints) -> Column:
         """What the sums of one state take its successors to be worth."""
-        n = len(self.valuation.value)
-        return self.reads.take(successors if len(self.reads) == n else _in_place(successors, state, n))
+        return self.reads.take(successors if self.turn is None else _in_place(successors, state, self.turn))
 
     def q_bound(self, choices: Ints) -> float:
         if self.valuation.is_exact:
@@ -125,6 +125,6 @@ def finite_part(column: Column) -> Column:
     return column.finite if isinstance(column, Extended) else column
 
 
-def _in_place(successors: Ints, state: Ints | int, n_states: int) -> Ints:
+def _in_place(successors: Ints, state: Ints | int, turn: Ints) -> Ints:
     """Only the states before this one have their new values yet."""
-    return successors + n_states * (successors >= state)
+    return successors + len(turn) * (turn[successors] >= turn[state])

@@ -9,12 +9,13 @@ import numpy as np
 
 from mdpdsl.algorithms.modified_policy_iteration import modified_policy_iteration
 from mdpdsl.algorithms.policy_iteration import policy_iteration
-from mdpdsl.algorithms.value_iteration import gauss_seidel, value_iteration
+from mdpdsl.algorithms.value_iteration import gauss_seidel, relative_value_iteration, value_iteration
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import Column, Extended, column_of
 from mdpdsl.core.model import Model
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.process import Process
+from mdpdsl.numerics.bellman import backup as bellman_backup
 from mdpdsl.numerics.bellman import first_marked
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import zeros
@@ -46,6 +47,7 @@ class TraceStep:
     stage: int | None = None
     next_policy: Ints | None = None  # in policy iteration; None once the policy is stable
     notes: tuple[str, ...] = ()
+    subtracted: Column | None = None  # from every value, in relative value iteration; one number
 
     @cached_property
     def backup(self) -> Backup | None:
@@ -60,19 +62,38 @@ class TraceStep:
         return self.backup.valuation
 
 
-def sweeps(task: Task, values: Array, in_place: bool) -> Iterator[TraceStep]:
-    """Value iteration, which for the chain of a policy is its evaluation."""
+def sweeps(task: Task, values: Array, order: Ints | None) -> Iterator[TraceStep]:
+    """Value iteration, which for the chain of a policy is its evaluation. With an order, it is in place."""
     problem, model, rule = task.problem(), task.model, task.rule(0)
+    turn = None if order is None else np.argsort(order)
     # In place, an error is handed on within the sweep too.
-    depth = min(len(values), 1 / (1 - problem.gamma or 1e-300)) if in_place else 1
+    depth = 1 if order is None else min(len(values), 1 / (1 - problem.gamma or 1e-300))
     yield (step := _initial(model, values, rule))
-    for swept in (gauss_seidel if in_place else value_iteration)(problem, values):
+    for swept in value_iteration(problem, values) if order is None else gauss_seidel(problem, values, order):
         bound = _rounding(problem.process, step.bound, depth, values, swept.values)
         new, margin = column_of(swept.values), bound if values.dtype != object else None
-        backup = partial(_sweep, model, new, column_of(values), margin, rule, in_place)
+        backup = partial(_sweep, model, new, column_of(values), margin, rule, turn)
         greedy = partial(_ahead, model, new, margin, rule) if rule else None
         yield (step := TraceStep(model.signed(new), margin is None, bound, backup, greedy))
         values = swept.values
+
+
+def relative_sweeps(task: Task, values: Array, reference: int) -> Iterator[TraceStep]:
+    """Relative value iteration. A step's sums are those of its sweep, before the subtraction."""
+    problem, model, rule = task.problem(), task.model, task.rule(0)
+
+    def valuation(backup: Callable[[], Backup], relative: Column) -> Valuation:
+        return replace(backup().valuation, value=relative)
+
+    yield (step := _initial(model, values, rule))
+    for relative in relative_value_iteration(problem, values, reference):
+        swept = bellman_backup(problem, values)
+        bound = _rounding(problem.process, step.bound, 4, values, swept)  # the reference's error joins each state's
+        new, margin = model.signed(column_of(relative.values)), bound if values.dtype != object else None
+        backup = partial(_sweep, model, column_of(swept), column_of(values), margin, rule)
+        step = TraceStep(new, margin is None, bound, backup, partial(valuation, backup, new))
+        yield replace(step, subtracted=model.signed(column_of(swept[[reference]])))
+        values = relative.values
 
 
 def backward_induction(task: Task, is_exact: bool) -> Iterator[TraceStep]:
@@ -173,10 +194,10 @@ def _ahead(model: Model, values: Column, margin: float | None, rule: Rule | None
 
 
 def _sweep(
-    model: Model, new: Column, old: Column, margin: float | None, rule: Rule | None, in_place: bool = False
+    model: Model, new: Column, old: Column, margin: float | None, rule: Rule | None, turn: Ints | None = None
 ) -> Backup:
     """Without a rule, each state plays the first of its best actions."""
-    backup = Backup.of_sweep(model, new, old, margin, rule, in_place)
+    backup = Backup.of_sweep(model, new, old, margin, rule, turn)
     if rule:
         return backup
     best = backup.valuation.find_optimal()

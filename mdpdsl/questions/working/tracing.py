@@ -1,6 +1,7 @@
 """What does an algorithm do, step by step, as on paper?"""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from mdpdsl.backends.cost import exact_cost
-from mdpdsl.core.arrays import Array
+from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import Column, Extended, as_number, exact_column, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import NO_ACTION, Criterion, Model
@@ -28,12 +29,31 @@ from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.task import Task
 
-BACKENDS = ("vi", "gs", "pi", "mpi")
 DEFAULT_STEPS = 10
 MOST_STEPS = 10**4
 
 _MOST_VALUES = 10**7  # kept, over all steps
 _MOST_WORK = 10**10  # entries visited, where a sweep counts as 10,000 at least
+
+
+@dataclass(frozen=True)
+class TracedMethod:
+    """An algorithm that can be traced, and what sets it apart from value iteration."""
+
+    title: str
+    in_place: bool = False
+    is_relative: bool = False  # it subtracts one state's value after each sweep
+    improves: bool = False  # each step has a policy, which the next one improves
+    solves: bool = False  # for that policy's values, where others sweep
+
+
+METHODS = {
+    "vi": TracedMethod("Value iteration"),
+    "gs": TracedMethod("Value iteration", in_place=True),
+    "rvi": TracedMethod("Relative value iteration", is_relative=True),
+    "pi": TracedMethod("Policy iteration", improves=True, solves=True),
+    "mpi": TracedMethod("Policy iteration", improves=True),
+}
 
 
 class Gap(NamedTuple):
@@ -54,6 +74,8 @@ class Trace(Result):
     policy: str | None  # the name of the one that is evaluated, or that comes first
     sweeps: int  # in each step
     theta: Rational | None
+    order: Ints | None = None  # of the states in a sweep in place, where one was chosen
+    reference: int = 0  # the state that relative values keep at 0
     steps: Sequence[TraceStep] = ()
     distance: Gap | None = None  # of the last step from the true values, after `theta` or a stable policy
     no_distance: str | None = None  # why there are no true values
@@ -66,13 +88,17 @@ class Trace(Result):
         return self.shortfall is None
 
     @property
+    def method(self) -> TracedMethod:
+        return METHODS[self.backend]
+
+    @property
     def evaluates(self) -> bool:
-        return self.policy is not None and self.backend in ("vi", "gs")
+        return self.policy is not None and not self.method.improves
 
     @property
     def grows(self) -> bool:
         """Whether the values are undiscounted totals under `average`, which grow by the gain in each sweep."""
-        return self.model.criterion.average and self.backend != "pi"
+        return self.model.criterion.average and not self.method.solves
 
     def value(self, state: Any, step: int = -1) -> Any:
         """A `sympy.Rational` if exact, otherwise a float. By default at the last step."""
@@ -101,6 +127,8 @@ def trace(
     *,
     sweeps: int | None = None,
     values: Any = None,
+    order: str | Sequence[Any] | None = None,
+    reference: Any = None,
     tolerance: float | None = None,
     state: Any = None,
     q: bool = False,
@@ -108,24 +136,30 @@ def trace(
     title: str | None = None,
     **loading: Unpack[Loading],
 ) -> Trace:
-    """The steps of `vi`, `gs`, `pi` or `mpi`; with a horizon, of backward induction.
+    """The steps of `vi`, `gs`, `rvi`, `pi` or `mpi`; with a horizon, of backward induction.
 
-    `vi` and `gs` evaluate the policy, if one is given, and the others begin with it. It stops after `steps` steps, or
+    `pi` and `mpi` begin with the policy, if one is given, and the others evaluate it. It stops after `steps` steps, or
     at a change below `theta`. `values` are the first ones: an answer file, a mapping from states, or a sequence.
+    `gs` takes the states in this `order`, or in `"reverse"`; `rvi` keeps the `reference` state at 0.
     Steps in floats fall short if their rounding passes `tolerance`. `state`, `q` and `decimals` choose what it prints.
     """
     model, backend = as_model(mdp, **loading), "vi" if backend == "auto" else backend
     allowed = inf if tolerance is None else Settings(tolerance=tolerance).tolerance
-    _refuse_misuse(model, backend, theta, sweeps, values)
+    method = _method(model, backend, theta, sweeps, values)
+    if (order is not None and not method.in_place) or (reference is not None and not method.is_relative):
+        raise SpecError("an order is for --backend gs, and a reference state for --backend rvi")
     check_count("steps", steps, 0, inf)
     check_count("sweeps", sweeps, 1, inf)
     shown_state = None if state is None else model.states.index(state)
     task = Task(model, None if policy is None else resolve_policy(model, policy))
-    per_step = (sweeps or DEFAULT_SWEEPS) if backend == "mpi" else 1
+    per_step = (sweeps or DEFAULT_SWEEPS) if method.improves and not method.solves else 1
     plan = Trace(model, backend, task.policy.name if task.policy else None, per_step, _theta(theta))
+    plan = replace(
+        plan, order=_order(model, order), reference=0 if reference is None else model.states.index(reference)
+    )
     with np.errstate(all="ignore"):
         traced = _run(plan, task, model.signed(_first_values(model, values)), steps)
-        is_stable = backend == "pi" and traced.steps[-1].next_policy is None
+        is_stable = method.solves and traced.steps[-1].next_policy is None
         if theta is not None or is_stable:
             traced = _measured(traced, task)
     if traced.ok and traced.steps[-1].bound > allowed:
@@ -140,14 +174,14 @@ def _run(plan: Trace, task: Task, first: Column, steps: int | None) -> Trace:
         steps = min(model.horizon, model.horizon if steps is None else steps)
     if most == 0 or (steps or 0) > most:
         raise SpecError(Diagnostic(f"a trace of this size can have {most:,} steps at most", help="solve has no limit"))
-    is_open = plan.theta is not None or plan.backend == "pi"
+    is_open = plan.theta is not None or plan.method.solves
     count = steps if steps is not None else most if is_open else min(most, DEFAULT_STEPS)
 
     def run(is_exact: bool, count: int) -> Trace:
         generated = _generate(plan, task, first.exact if is_exact else first.floats)
         return _collect(plan, islice(generated, count + 1), is_limit=steps is None and is_open, settles=steps is None)
 
-    if plan.backend == "pi":  # each policy is solved in the arithmetic that suits it
+    if plan.method.solves:  # each policy is solved in the arithmetic that suits it
         return run(False, count)
     exact_steps = bisect_right(range(1, count + 1), AFFORDABLE_COST, key=lambda k: _exact_cost(plan, k))
     if exact_steps == count and not task.approximation:
@@ -162,28 +196,31 @@ def _run(plan: Trace, task: Task, first: Column, steps: int | None) -> Trace:
 def _generate(plan: Trace, task: Task, first: Array) -> Iterator[TraceStep]:
     if plan.model.horizon is not None:
         return trace_steps.backward_induction(task, first.dtype == object)
-    if plan.backend == "pi":
+    if plan.method.solves:
         return trace_steps.policies(task)
-    if plan.backend == "mpi":
+    if plan.method.is_relative:
+        return trace_steps.relative_sweeps(task, first, plan.reference)
+    if plan.method.improves:
         return trace_steps.truncated_rounds(task, first, plan.sweeps)
-    return trace_steps.sweeps(task, first, in_place=plan.backend == "gs")
+    order = np.arange(len(first)) if plan.order is None else plan.order
+    return trace_steps.sweeps(task, first, order if plan.method.in_place else None)
 
 
 def _collect(plan: Trace, generated: Iterator[TraceStep], is_limit: bool, settles: bool) -> Trace:
-    """`is_limit` says that running out of steps is a failure, and `settles` that a step with no change is the last."""
+    """`is_limit` says that running out of steps is a failure, and `settles` that a step with no change ends it."""
     steps = [next(generated)]
     traced = replace(plan, steps=steps)
-    settles = settles and plan.backend != "pi" and not plan.grows
+    settles = settles and not plan.method.solves and not plan.grows
     for step in generated:
         announce(f"step {len(steps):,}")
         steps.append(step)
-        is_given = plan.backend == "mpi" and plan.policy and len(steps) == 2  # nothing has been improved yet
+        is_given = plan.method.improves and plan.policy and len(steps) == 2  # nothing has been improved yet
         if (plan.theta is not None or settles) and not is_given:
             change = traced.change(len(steps) - 1).size
             theta = plan.theta or ZERO
             if change == 0 or change < (to_float(theta) if isinstance(change, float) else theta):
                 return traced
-    if not is_limit or (plan.backend == "pi" and steps[-1].next_policy is None):
+    if not is_limit or (plan.method.solves and steps[-1].next_policy is None):
         return traced
     return replace(
         traced, shortfall=f"the trace had not stopped at step {len(steps) - 1:,}, the most that this trace can keep"
@@ -202,6 +239,8 @@ def _measured(traced: Trace, task: Task) -> Trace:
         if len(traced.steps) == 1:
             return traced
         values, bound = values + -traced.steps[-2].values, bound + traced.steps[-2].bound
+        if last.subtracted is not None:
+            values, bound = values + last.subtracted.take(np.zeros(len(values), int)), bound + last.bound
     size = np.abs(_differences(values, truth.at().value, is_exact)).max()
     rounding = 0.0 if is_exact else float((finite_part(values) + finite_part(truth.at().value)).error().max())
     return replace(traced, distance=Gap(size, bound + rounding))
@@ -224,7 +263,7 @@ def _most_steps(plan: Trace) -> int:
 
 def _exact_cost(plan: Trace, steps: int) -> float:
     """That of backward induction. In place, fractions also grow within a sweep, and the loop is slower."""
-    model, count, in_place = plan.model, steps * plan.sweeps, plan.backend == "gs"
+    model, count, in_place = plan.model, steps * plan.sweeps, plan.method.in_place
     depth = count + len(model.states) * in_place
     cost = exact_cost(model.process, len(model.states), Criterion(model.discount, depth))
     return cost * count / depth * (8 if in_place else 2)
@@ -244,19 +283,38 @@ def _first_values(model: Model, values: Any) -> Column:
     return exact_column(_number("a first value", given.get(state, value)) for state, value in enumerate(own))
 
 
-def _refuse_misuse(model: Model, backend: str, theta: Any, sweeps: int | None, values: Any) -> None:
-    if backend not in BACKENDS:
-        raise SpecError(Diagnostic(f"there is no trace of {backend}", help=f"use {', '.join(BACKENDS)}"))
-    if sweeps is not None and backend != "mpi":
+def _method(model: Model, backend: str, theta: Any, sweeps: int | None, values: Any) -> TracedMethod:
+    """Whatever it cannot honour is refused."""
+    if (method := METHODS.get(backend)) is None:
+        raise SpecError(Diagnostic(f"there is no trace of {backend}", help=f"use {', '.join(METHODS)}"))
+    if sweeps is not None and (method.solves or not method.improves):
         raise SpecError(Diagnostic("only mpi has sweeps within a step", help="--steps sets the number of steps"))
-    if values is not None and backend == "pi":
+    if values is not None and method.solves:
         raise SpecError(Diagnostic("pi begins with a policy, not with values", help="use --policy, or --backend mpi"))
     if model.horizon is not None and (backend != "vi" or theta is not None or values is not None):
         misfit = backend if backend != "vi" else "theta" if theta is not None else "first values"
         message = f"with a horizon the trace is backward induction from the final values, with no {misfit}"
         raise SpecError(Diagnostic(message, help="use --backend vi alone, or drop the horizon with --horizon inf"))
-    if model.criterion.average and theta is not None and backend != "vi":
-        raise SpecError("under average, theta needs vi, since only there do the changes approach the gain")
+    if model.criterion.average and theta is not None and (method.in_place or method.improves):
+        raise SpecError("under average, theta needs vi or rvi, since only there do the changes approach the gain")
+    if method.is_relative and (not model.criterion.average or model.process.ends.any()):
+        raise SpecError("rvi is for the average criterion, in a model where no episode ends")
+    return method
+
+
+def _order(model: Model, order: str | Sequence[Any] | None) -> Ints | None:
+    """Terminal states that are left out come first, so that the others see their values."""
+    if order is None:
+        return None
+    if isinstance(order, str) and order == "reverse":
+        return np.arange(len(model.states))[::-1].copy()
+    named = re.split(r";" if ";" in order else r",(?![^(]*\))", order) if isinstance(order, str) else order
+    listed = np.array([model.states.index(state.strip() if isinstance(state, str) else state) for state in named], int)
+    counts = np.bincount(listed, minlength=len(model.states))
+    if len(odd := np.flatnonzero((counts > 1) | ((counts == 0) & ~model.terminal))):
+        state = model.states.describe(int(odd[0]))
+        raise SpecError(f"the order must have each state once, and has {state} {counts[odd[0]]} times")
+    return np.concatenate([np.flatnonzero(counts == 0), listed])
 
 
 def _theta(theta: Any) -> Rational | None:

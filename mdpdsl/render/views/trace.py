@@ -15,13 +15,14 @@ from mdpdsl.questions.working.backups import outcomes_by_choice
 from mdpdsl.questions.working.equations import BellmanEquations
 from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.questions.working.tracing import Gap, Trace
-from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
+from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted, shortened
 from mdpdsl.render.formats import Sheet, stacked
 from mdpdsl.render.mathematics import Math, math, subscript
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact_text, rounded, upper_bound
 from mdpdsl.render.parts.grid import tied
 from mdpdsl.render.parts.listing import MOST_ROWS, Listing
+from mdpdsl.render.parts.quantities import number_record
 from mdpdsl.render.parts.records import actions_of, shown_states, state_records, state_sheet
 from mdpdsl.render.parts.sums import Style, applied, q_sum, value_sum
 from mdpdsl.render.views.equations import bellman_lines
@@ -38,7 +39,7 @@ _MOST_EQUATIONS = 30
 def document(trace: Trace) -> Document:
     model, states = trace.model, _states(trace)
     is_grid = trace.shown_state is None and Grid.fitting(model.states, states) is not None
-    in_full = is_grid or trace.shows_q or trace.backend == "pi"
+    in_full = is_grid or trace.shows_q or trace.method.solves
     numbers = list(range(len(trace.steps)))
     most = _IN_FULL if in_full or trace.theta else _SIDE_BY_SIDE
     most = _OF_MANY_STATES if in_full and len(states) > _MANY_STATES else most
@@ -57,6 +58,8 @@ def data(trace: Trace) -> dict[str, Any]:
         head: dict[str, Any] = {"step": k} | ({} if step.stage is None else {"stage": step.stage})
         if k and step.stage is None:
             head["change"] = _gap_record(trace.change(k))
+        if step.subtracted is not None:
+            head["subtracted"] = number_record(step.subtracted, step.is_exact)[0]
         q = trace.shows_q and step.valuation.rule is not None
         return head | {"rounding": step.bound or 0, "states": state_records(step.valuation, trace.shown_state, q)}
 
@@ -96,22 +99,28 @@ def _indexed(name: str, trace: Trace, k: int) -> Math:
 
 
 def _method(trace: Trace) -> str:
-    model, order = trace.model, ", in place" if trace.backend == "gs" else ""
+    model, method = trace.model, trace.method
     if model.horizon is not None:
         name = "Backward induction" + (f" for policy {trace.policy}" if trace.policy else "")
     elif trace.evaluates:
-        name = f"Evaluation of policy {trace.policy}{order}"
-    elif trace.backend in ("vi", "gs"):
-        name = f"Value iteration{order}"
+        name = f"Evaluation of policy {trace.policy}"
     else:
-        name = "Policy iteration" + (f" from policy {trace.policy}" if trace.policy else "")
-        name += f", with {counted(trace.sweeps, 'sweep')} for each policy" * (trace.backend == "mpi")
+        name = method.title + (f" from policy {trace.policy}" if trace.policy else "")
+    name += f", with {counted(trace.sweeps, 'sweep')} for each policy" * (method.improves and not method.solves)
+    name += ", in place" * method.in_place
     if all(step.is_exact for step in trace.steps):
         text = f"{name}, in exact arithmetic."
     else:
         why = "the model is approximate" if model.approximation else "fractions would be too costly"
         text = f"{name}, in floating point since {why}. Only proven digits are shown."
-    return text + " The sweeps are undiscounted, so the values grow by the gain." * (trace.grows and not order)
+    if trace.order is not None:
+        text += f" The order is {shortened(', '.join(map(model.states.label, trace.order[:100].tolist())), 200)}."
+    if method.is_relative:
+        state = model.states.describe(trace.reference)
+        return f"{text} After each sweep, the value of {state} is subtracted from all. That amount estimates the gain."
+    return text + " The sweeps are undiscounted, so the values grow by the gain." * (
+        trace.grows and not method.in_place
+    )
 
 
 def _tables(trace: Trace, shown: list[int], states: Ints) -> Document:
@@ -134,6 +143,9 @@ def _tables(trace: Trace, shown: list[int], states: Ints) -> Document:
         return Table([f"state \\ {corner}", *(counters[k] for k in shown)], lines, "l" + align, is_grid=True)
 
     labels, values = list(map(model.states.label, states.tolist())), [_values(trace, k, states) for k in shown]
+    if trace.method.is_relative:
+        labels.append("subtracted")
+        values = [[*row, _subtracted(trace, k)] for k, row in zip(shown, values, strict=True)]
     if not has_stages:
         labels.append("span" if trace.grows else "change")
         values = [[*row, _gap(trace, k, trace.change(k)) if k else ""] for k, row in zip(shown, values, strict=True)]
@@ -145,7 +157,7 @@ def _tables(trace: Trace, shown: list[int], states: Ints) -> Document:
     if trace.evaluates or len(shown) == 1 or model.process.n_choices == model.process.n_states or not len(deciding):
         return [*blocks, *notes]
     actions = [_actions(trace, k, deciding) for k in shown[1:]]
-    heading = "The policy of each step" if trace.backend == "mpi" else f"Best actions in each {corner}"
+    heading = "The policy of each step" if trace.method.improves else f"Best actions in each {corner}"
     labels = list(map(model.states.label, deciding.tolist()))
     return [*blocks, Heading(heading), table(shown[1:], labels, actions, "l"), *notes]
 
@@ -156,6 +168,11 @@ def _values(trace: Trace, k: int, states: Ints) -> list[Inline]:
     return list(cells if exists is None else np.where(exists[step.stage, states], cells, ""))
 
 
+def _subtracted(trace: Trace, k: int) -> str | Math:
+    step = trace.steps[k]
+    return "" if step.subtracted is None else _style(trace, k).numbers(step.subtracted, step.bound)[0]
+
+
 def _actions(trace: Trace, k: int, states: Ints) -> list[Inline]:
     valuation = trace.steps[k].valuation
     model, rule = valuation.model, valuation.rule
@@ -164,7 +181,7 @@ def _actions(trace: Trace, k: int, states: Ints) -> list[Inline]:
     def cell(state: int) -> str:
         played = rule.choice[rule.start[state] : rule.start[state + 1]]
         actions = model.actions(state).items()
-        names = [name for name, c in actions if (c in played if trace.backend == "mpi" else valuation.optimal[c])]
+        names = [name for name, c in actions if (c in played if trace.method.improves else valuation.optimal[c])]
         return tied(names)
 
     return list(map(cell, states.tolist()))
@@ -178,7 +195,7 @@ def _gap(trace: Trace, k: int, gap: Gap) -> Math:
 
 def _step(trace: Trace, k: int) -> Document:
     step = trace.steps[k]
-    improves = trace.backend in ("pi", "mpi")
+    improves = trace.method.improves
     listing = Listing(
         step.valuation,
         step.bound,
@@ -188,8 +205,10 @@ def _step(trace: Trace, k: int) -> Document:
     )
     blocks: Document = [Heading(f"Step {k}" + ("" if step.stage is None else f": stage {step.stage}"))]
     sums = _sums(trace, k) if trace.shows_q else []
-    if trace.backend == "pi":
+    if trace.method.solves:
         return [*blocks, *_system(trace, k), *listing.blocks(), *sums, *map(Text, step.notes), *_switches(trace, k)]
+    if step.subtracted is not None:
+        sums.append(Text(("Subtract ", _subtracted(trace, k), " from every value.")))
     blocks += listing.blocks() + sums if improves else sums + listing.blocks()
     if k and step.stage is None:
         name = "The span of the changes" if trace.grows else "The largest change"
@@ -214,7 +233,7 @@ def _sums(trace: Trace, k: int) -> Document:
         for choice in islice(group, _MOST_SUMS):
             name = applied(_indexed("Q", trace, k), model, state, model.action_name(choice))
             lines.append(math(name, " = ", q_sum(step.backup, choice, outcomes[choice], style)))
-        if trace.backend in ("vi", "gs"):
+        if not trace.method.improves:
             value = value_sum(step.backup, state, style, not trace.evaluates, step.bound)
             lines.append(math(applied(_indexed("V", trace, k), model, state), value))
     rest = [Text("For the sums of another state, use --state S.")] * (count < len(states))
@@ -268,7 +287,7 @@ def _verdict(trace: Trace) -> Document:
         return []
     size = rounded(distance.size, distance.bound)
     is_there = to_float(distance.size) <= distance.bound if distance.bound else distance.size == 0
-    if trace.backend == "pi" and trace.steps[last].next_policy is None:
+    if trace.method.solves and trace.steps[last].next_policy is None:
         if is_there:
             margin = (", to within ", upper_bound(2 * distance.bound)) if distance.bound else ()
             return [Text(("It attains ", truth, *margin, "."))]
@@ -281,7 +300,9 @@ def _verdict(trace: Trace) -> Document:
         change = trace.change(last)
         name = "the span of the changes" if trace.grows else "the largest change"
         parts += [f", where {name} is ", rounded(change.size, change.bound), " and theta is ", rounded(trace.theta)]
-    subject = "The last changes" if trace.grows else "The values"
+    subject = (
+        "The estimates of the gain" if trace.method.is_relative else "The last changes" if trace.grows else "The values"
+    )
     if distance.size == 0 and not distance.bound:
         return [Text((*parts, f". {subject} equal ", truth, "."))]
     return [Text((*parts, f". {subject} are then up to ", size, " away from ", truth, "."))]
