@@ -43,7 +43,7 @@ terminal end
 transitions:
     a, one -> a        reward sqrt(2)
     a, same -> a       reward sqrt(8) / 2
-    a, worse -> a      reward sqrt(2) - 1e-7
+    a, worse -> a      reward sqrt(2) - 1e-11
     b, one -> a        cost sqrt(2)
     idle, one -> idle
     idle, worse -> end cost 1
@@ -75,7 +75,7 @@ def verdict(spec, claim):
         (GRID, "best(1, 1) == {move(0, false), move(true, 0)} and Q(1, 1, move(1, false)) == 6 and len(states) == 6"),
         (GRID, "V(0, 0, policy=uniform, stage=1) == 23/2 and V(1, 2, stage=2) == 5"),
         (GRID, "V(0, 0) == 0 with horizon = inf, discount = 1/2"),
-        (ROOTS, "V(a) == 2 * sqrt(2) != V(a) + 1e-8 and V(a) <= 2 * sqrt(2) and V(a) ~= 2.82842712"),
+        (ROOTS, "V(a) == 2 * sqrt(2) != V(a) + 1e-11 and V(a) <= 2 * sqrt(2) and V(a) ~= 2.82842712"),
         (ROOTS, "best(a) == {one, same} and round(V(a), 10) == 2.8284271247 and V(a, sweeps=1) == sqrt(2)"),
         (
             ROOTS.replace("end cost 1", "end reward 1"),

@@ -11,7 +11,7 @@ from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.process import END
 from mdpdsl.core.states import Variable, spell
-from mdpdsl.render.document import Document, Heading, Table, Text, counted
+from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet, as_records
 from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.notation import notation
@@ -48,9 +48,12 @@ def summary(model: Model) -> str:
 
 
 def transitions(model: Model, stage: int, most: int) -> Document:
-    rows = [
-        [*(name or "" for name in names), *("" if x is None else exact(x) for x in (probability, reward))]
-        for *names, probability, reward in _outcomes(model.at(stage), _choices(model, stage)[: most + 1], most + 1)
+    outcomes = _outcomes(model.at(stage), _choices(model, stage)[: most + 1], most + 1)
+    rows: list[list[Inline]] = [
+        [state, "(terminal)", "", "", exact(reward)]
+        if action is None
+        else [state, action, following or "(end)", exact(probability), exact(reward)]
+        for state, action, following, probability, reward in outcomes
     ]
     header = ["state", "action", "next state", "probability", "cost" if model.minimize else "reward"]
     note = "These are the first outcomes. JSON and CSV have them all."
