@@ -13,7 +13,7 @@ from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy
-from mdpdsl.guarded.building.models import Construction, command_places
+from mdpdsl.guarded.building.models import build_model
 from mdpdsl.guarded.errors import PropertyNeeded
 from mdpdsl.guarded.jani.automata import Automata
 from mdpdsl.guarded.jani.document import read_json
@@ -116,11 +116,10 @@ class GuardedOrigin:
         if has_criterion and (asked.objective.kind != "total" or network.type == "ctmc"):
             help = "only R=? [ C ] of an mdp or a dtmc takes another criterion"
             raise SpecError(Diagnostic("here the property sets the discount and the horizon", help=help))
-        construction = Construction(network, asked)
-        model, command = construction.model(title or "")
+        model, places, command = build_model(network, asked, title or "")
         if has_criterion:
             model = replace(model, criterion=overridden(replace(model.criterion, discount=ONE), self.overrides))
-        origin = replace(self, places=command_places(construction.steps), command=command)
+        origin = replace(self, places=places, command=command)
         return replace(model, origin=origin, query=model.query if title else None)
 
     def _choose(self, network: Network, listed: Sequence[ListedProperty]) -> ListedProperty:

@@ -2,10 +2,14 @@
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools
+from mdpdsl.core.arrays import Bools, offsets
+from mdpdsl.core.columns import repeated
+from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
-from mdpdsl.numerics.graphs.search import leads_to, search_backward
+from mdpdsl.numerics.graphs.search import search_backward
+from mdpdsl.numerics.problem import Problem
+from mdpdsl.reductions.total.infinite import cannot_be_sure
 
 
 def certainties(process: Process, goal: Bools, minimize: bool) -> tuple[Bools, Bools]:
@@ -13,10 +17,12 @@ def certainties(process: Process, goal: Bools, minimize: bool) -> tuple[Bools, B
     if minimize:
         refuges = (process.leads_nowhere & ~goal) | (end_components(process).of_state != OUTSIDE)
         return certainties(process, refuges, minimize=False)[::-1]
-    never = unsure = ~search_backward(process, goal).reached
-    while (wider := ~search_backward(process, goal, ~leads_to(process, unsure)).reached).sum() > unsure.sum():
-        unsure = wider
-    return never, ~unsure
+    # The other terminal states become loops, so that the episode ends only at the goal.
+    lost = process.ends & ~goal[process.state_of]
+    successor = np.insert(process.successor, process.outcome_start[:-1][lost], process.state_of[lost])
+    rows = process.outcome_start + offsets(lost), successor, repeated(ONE, len(successor))
+    graph = Process(process.choice_start, *rows, process.reward, process.ends & ~lost)
+    return ~search_backward(process, goal).reached, ~cannot_be_sure(Problem(graph, ONE), np.zeros(len(goal), bool))
 
 
 def safe_states(process: Process, unsafe: Bools, under_every_policy: bool) -> Bools:
