@@ -1,0 +1,107 @@
+"""The vertex of the polytope that is furthest in a direction: an optimal policy for a weighted sum of the rewards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mdpdsl.core.arrays import Floats, Ints
+from mdpdsl.core.columns import Column, weighted_sum
+from mdpdsl.core.diagnostics import Diagnostic, SpecError
+from mdpdsl.core.model import Criterion, Start
+from mdpdsl.core.numbers import ONE, Rational, binary_value
+from mdpdsl.core.process import Process
+from mdpdsl.core.states import States
+from mdpdsl.numerics.chains.flows import Flow, Settling, indicator, total
+from mdpdsl.numerics.problem import GaveUp
+from mdpdsl.questions.tradeoffs.measures import Measures
+from mdpdsl.solving.optimum import optimise
+from mdpdsl.solving.settings import Settings
+from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.start import at_start
+
+
+@dataclass(frozen=True, eq=False)
+class Vertex:
+    """A deterministic policy of the flat model. Or a ray: a cycle, which may be gone round any number of times."""
+
+    choices: Ints
+    visits: Column  # the measure of each of them
+    totals: list[Rational]  # of each reward
+    error: float  # of the totals
+    is_ray: bool = False
+
+
+class Oracle:
+    """Each answer is a proven solve of the flat model. The first settles whether `auto` works in fractions."""
+
+    def __init__(self, measures: Measures, settings: Settings) -> None:
+        self.measures, self.settings = measures, replace(settings, initial=None)
+        self.solves = 0
+        self.last: tuple[Sequence[Rational], Solution] | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return self.last is not None and self.last[1].is_exact
+
+    def solution(self, weights: Sequence[Rational]) -> Solution:
+        if self.last and self.last[0] == weights:
+            return self.last[1]
+        flat = self.measures.flat
+        model = replace(flat, process=replace(flat.process, reward=weighted_sum(self.measures.rewards, weights)))
+        found = optimise(model, replace(self.settings, initial=self._guess()))
+        if found.interrupted:
+            raise KeyboardInterrupt
+        if found.error_bound == np.inf or (self.is_exact and not found.is_exact):
+            raise GaveUp(found.shortfall)
+        self.settings = replace(self.settings, backend=found.backend if not self.last else self.settings.backend)
+        self.last, self.solves = (list(weights), found), self.solves + 1
+        return found
+
+    def ceiling(self, weights: Sequence[Rational]) -> Rational | None:
+        """No policy's weighted sum is above this. None if it has no limit."""
+        value, error = at_start(self.solution(weights))
+        if value == -np.inf:
+            raise SpecError(Diagnostic("no policy surely ends from the start", help="give the model a discount, or a way out"))
+        return None if value == np.inf else (binary_value(value) if isinstance(value, float) else value) + binary_value(error)
+
+    def furthest(self, weights: Sequence[Rational]) -> Vertex:
+        if self.ceiling(weights) is None:
+            return self._ray(self.solution(weights))
+        flat, choices = self.measures.flat, self.measures.consistent(self.solution(weights).policy.at(0).choice)
+        chain, initial = flat.process.select(choices), self.measures.initial
+        flow = Flow(chain, self.is_exact, flat.discount)
+        if flat.criterion.average:
+            settling = Settling(chain, self.is_exact)
+            return self._vertex(choices, settling.long_run(settling.transient.visits(initial)))
+        visited = flow.reached_from(initial.signs > 0)
+        return self._vertex(choices, flow.settled(flow.stopped_at(~visited).visits(initial) * indicator(visited)))
+
+    def _ray(self, unbounded: Solution) -> Vertex:
+        """The cycle with the best mean."""
+        components, model = self.measures.components, unbounded.model
+        inside: Process = replace(components, process=model.process).inside
+        states, action = States.named(range(inside.n_states)), np.zeros(inside.n_choices, np.int32)
+        cycles = replace(model, states=states, action=action, process=inside, criterion=Criterion(average=True), start=None)
+        best = optimise(cycles, self.settings)
+        rows = best.policy.at(0).choice
+        settling = Settling(inside.select(rows), self.is_exact)
+        is_reachable = unbounded.values[components.states] == np.inf
+        begin = indicator(np.arange(inside.n_states) == np.where(is_reachable, best.values, -np.inf).argmax())
+        shares = settling.long_run(settling.transient.visits(begin))
+        return replace(self._vertex(np.flatnonzero(components.inner)[rows], shares), is_ray=True)
+
+    def _vertex(self, choices: Ints, visits: Column) -> Vertex:
+        totals = [total(visits * reward.take(choices)) for reward in self.measures.rewards]
+        if self.is_exact:
+            return Vertex(choices, visits, [each.exact[0] for each in totals], 0.0)
+        if not np.isfinite([each.floats[0] for each in totals]).all():
+            raise GaveUp("a policy's totals are beyond floats")
+        error = max(float(each.error()[0]) for each in totals)
+        return Vertex(choices, visits, [binary_value(float(each.floats[0])) for each in totals], error)
+
+    def _guess(self) -> Floats | None:
+        """Weights change little from one solve to the next."""
+        if self.last is None or self.is_exact or self.measures.flat.criterion.average:
+            return None
+        return np.nan_to_num(self.last[1].values, posinf=0, neginf=0)
