@@ -31,18 +31,25 @@ def solve_program(
     if not np.isfinite(reward[choices]).all():
         raise GaveUp("the rewards are beyond the range of floats")
     program = linear_program(problem, reward, weights, choices, job.keep_to_budget)
-    program.solve(_Solver(job, None if basis is None else np.isin(choices, basis)))
-    solution, occupancy = program.solverModel.getSolution(), np.zeros(process.n_choices)
-    occupancy[choices] = solution.row_dual
+    occupancy = np.zeros(process.n_choices)
+    values, occupancy[choices] = run_highs(program, job, None if basis is None else np.isin(choices, basis))
     policy = first_reaching(process, occupancy, best_values(process, occupancy))
-    return Optimum(np.array(solution.col_value), occupancy, policy)
+    return Optimum(values, occupancy, policy)
+
+
+def run_highs(program: pulp.LpProblem, job: Job, tight: Bools | None = None, **options: float) -> tuple[Floats, Floats]:
+    """The optimum, and the dual value of each row. `tight` marks the rows of a first basis."""
+    program.solve(_Solver(job, tight, **options))
+    solution = program.solverModel.getSolution()
+    return np.array(solution.col_value), np.array(solution.row_dual)
 
 
 class _Solver(pulp.HiGHS):  # type: ignore[misc]
     """Adds a first basis, and reads the status from HiGHS itself, since pulp 3 takes a time limit for an optimum."""
 
-    def __init__(self, job: Job, tight: Bools | None) -> None:
-        super().__init__(msg=False, small_matrix_value=1e-12, timeLimit=min(max(job.budget - job.spent, 0.1), 1e9))
+    def __init__(self, job: Job, tight: Bools | None, **options: float) -> None:
+        seconds = min(max(job.budget - job.spent, 0.1), 1e9)
+        super().__init__(msg=False, small_matrix_value=1e-12, timeLimit=seconds, **options)
         self._job, self._tight = job, tight
 
     def callSolver(self, lp: pulp.LpProblem, **_: object) -> None:

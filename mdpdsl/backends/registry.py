@@ -17,6 +17,7 @@ class Backend:
     is_exact: bool = False
     inducts: bool = False  # a horizon is backward induction; the others get all stages as one problem
     covers_all_states: bool = True  # or only those that matter from the start, with no horizon and no average
+    solves_programs: bool = False  # under constraints, it takes the program over occupation measures as it is
     needs: str | None = None  # an optional package
 
     def steps(self, problem: Problem, job: Job) -> Iterable[Step]:
@@ -39,7 +40,7 @@ _BUILT_IN = (
     Backend("rtdp", "mdpdsl.backends.classic:rtdp", covers_all_states=False),
     FAST,
     EXACT,
-    Backend("lp", "mdpdsl.backends.lp:steps"),
+    Backend("lp", "mdpdsl.backends.lp:steps", solves_programs=True),
     Backend("storm", "mdpdsl.backends.storm:steps", needs="stormpy"),
     Backend("quantecon", "mdpdsl.backends.quantecon:steps", needs="quantecon"),
 )

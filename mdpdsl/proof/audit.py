@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import ONE, ZERO, Number, Rational
+from mdpdsl.core.policy import Policy
 
 
 class Reported(NamedTuple):
@@ -50,9 +51,14 @@ class AuditUndecided(Exception):
     """The text says what could not be decided."""
 
 
-def audit(model: Model, stages: Sequence[Reported], slack: Rational = ZERO) -> str:
-    """Returns what was checked. Numbers count as equal within the slack, which is 0 for an exact answer."""
+def audit(model: Model, stages: Sequence[Reported], slack: Rational = ZERO, policy: Policy | None = None) -> str:
+    """Returns what was checked. Numbers count as equal within the slack, which is 0 for an exact answer.
+
+    With a policy, the values are its own, and its mixture is the one action of each state.
+    """
     auditor = _Auditor(model, slack)
+    if policy:
+        auditor.moves = _mixed(model, auditor.moves, policy)
     if model.minimize:  # the model's rewards are negated costs
         stages = [Reported([-v for v in values], policy, [-h for h in bias]) for values, policy, bias in stages]
     if model.horizon is not None:
@@ -165,6 +171,22 @@ def _moves(model: Model) -> list[list[Move]]:
         for k, reward in enumerate(process.reward.exact)
     ]
     return [[moves[k] for k in process.choices(state)] for state in range(process.n_states)]
+
+
+def _mixed(model: Model, moves: list[list[Move]], policy: Policy) -> list[list[Move]]:
+    n, mixed = len(model.states), []
+    for stage in range(model.horizon or 1):
+        rule, first = policy.at(stage), model.at(stage).process.choice_start
+        for state in range(n):
+            own, items = moves[(stage * n + state) % len(moves)], range(rule.start[state], rule.start[state + 1])
+            played = [(rule.weight.exact[k], own[rule.choice[k] - first[state]]) for k in items]
+            reward, duration = (
+                sum(w * move.reward for w, move in played),
+                sum(w * move.duration for w, move in played),
+            )
+            outcomes = [(following, w * p) for w, move in played for following, p in move.outcomes]
+            mixed.append([Move(reward, outcomes, any(move.ends for _, move in played), duration)])
+    return mixed
 
 
 def _next(move: Move) -> set[int]:

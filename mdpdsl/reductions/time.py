@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpdsl.core.arrays import offsets, owners
-from mdpdsl.core.columns import Column, Joined, Ratios, repeated
+from mdpdsl.core.arrays import Floats, offsets, owners
+from mdpdsl.core.columns import Column, Derived, Floating, Joined, Ratios, repeated
 from mdpdsl.core.numbers import ONE, Rational, binary_value, simplest_between
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp, Problem
-from mdpdsl.reductions.answer import Solver
+from mdpdsl.reductions.answer import Answer, Solver
 
 
 def discounted(process: Process, discount: Rational) -> Problem:
@@ -36,8 +36,10 @@ class Uniformisation:
     def __init__(self, process: Process, solver: Solver) -> None:
         assert process.timing
         self.has_instants = bool((process.timing.duration.signs == 0).any())
-        duration = _all_positive(process, process.timing.duration, solver) if self.has_instants else process.timing.duration
-        self.rate, self.step = duration.reciprocal(), _just_below(duration)
+        duration = (
+            _all_positive(process, process.timing.duration, solver) if self.has_instants else process.timing.duration
+        )
+        self.rate, self.step = reciprocal(duration), _just_below(duration)
         moves = self.rate * repeated(self.step, process.n_choices)
         choice = owners(process.outcome_start)
         order = np.argsort(np.concatenate([choice, np.arange(process.n_choices)]), kind="stable")
@@ -51,10 +53,11 @@ class Uniformisation:
         )
 
 
-def charged(process: Process, gain: Column) -> Process:
+def charged(process: Process, answer: Answer) -> Process:
     """Each choice pays for the time that it takes beyond one unit, so that r - g here is the true r - g T."""
     if process.timing is None:
         return process
+    gain = answer.value if answer.is_exact else Floating(answer.value.floats, np.full(process.n_states, answer.bound))
     extra_time = process.timing.duration + repeated(-ONE, process.n_choices)
     return replace(process, reward=process.reward + -(gain.take(process.state_of) * extra_time), timing=None)
 
@@ -83,6 +86,14 @@ def _all_positive(process: Process, duration: Column, solver: Solver) -> Column:
     f = Ratios(counts, 1) * repeated(unit, len(counts))
     ahead = (process.probability * f.take(process.successor)).sums(process.outcome_start)
     return duration + f.take(process.state_of) + -ahead
+
+
+def reciprocal(positive: Column) -> Column:
+    def radius() -> Floats:
+        x, error = positive.floats, positive.error()
+        return np.where(2 * error < x, 2 * error / x / x, np.inf)
+
+    return Derived(len(positive), lambda: 1 / positive.floats, lambda index: 1 / positive.exact_at(index), radius)
 
 
 def _just_below(positive: Column) -> Rational:

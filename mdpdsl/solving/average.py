@@ -11,7 +11,7 @@ from mdpdsl.backends.fast.spreading import spreading_policy_iteration
 from mdpdsl.backends.job import Job
 from mdpdsl.backends.registry import FAST
 from mdpdsl.core.arrays import Bools
-from mdpdsl.core.columns import Column, Exact, Floating
+from mdpdsl.core.columns import Column, Exact, Floating, repeated
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.chains.long_run import LongRun, cut_at
@@ -25,6 +25,7 @@ from mdpdsl.proof.weights import certify
 from mdpdsl.reductions.answer import Answer, Effort
 from mdpdsl.reductions.average import best_gain
 from mdpdsl.reductions.average.bias import best_bias, likely_best_bias
+from mdpdsl.reductions.time import Uniformisation, charged
 from mdpdsl.solving.runner import Runner
 
 
@@ -57,6 +58,35 @@ def solve_average(process: Process, runner: Runner) -> tuple[Answer, Bias | None
         return replace(answer, effort=replace(answer.effort, stopped=str(reason))), None
     effort = Effort(guide.effort.steps, guided=True) if guide else Effort()
     return Answer(Exact(best.gain), best.policy, 0.0, True, effort, best.conserving), Bias(Exact(best.bias), 0.0)
+
+
+def solve_semi_markov(process: Process, runner: Runner) -> tuple[Answer, Bias]:
+    """The gain per unit of time, and a bias whose mean over time is 0."""
+    try:
+        uniform = Uniformisation(process, runner)
+    except GaveUp as reason:
+        return Answer.nothing(process, str(reason)), Bias(Floating(np.zeros(process.n_states)), np.inf)
+    answer, bias = solve_average(uniform.process, runner)
+    if uniform.has_instants:
+        return answer, _bias_of_chain(process.select(answer.policy), answer, runner)
+    bias = bias or bias_in_floats(uniform.process.select(answer.policy))
+    return answer, _settled(bias.column * repeated(uniform.step, process.n_states), bias.bound * float(uniform.step))
+
+
+def _bias_of_chain(chain: Process, answer: Answer, runner: Runner) -> Bias:
+    """Uniformisation moves time between steps where some take none. So count by steps, and subtract the mean."""
+    assert chain.timing
+    per_step, helper = charged(chain, answer), runner.helper(answer.is_exact)
+    bias = (solve_average(per_step, helper)[1] if answer.is_exact else None) or bias_in_floats(per_step)
+    over_time = Uniformisation(replace(chain, reward=bias.column * chain.timing.duration), runner)
+    mean, _ = solve_average(over_time.process, helper)
+    return _settled(bias.column + -mean.value, 2 * bias.bound + mean.bound)
+
+
+def _settled(bias: Column, bound: float) -> Bias:
+    if not bound:
+        return Bias(Exact(bias.exact), 0.0)
+    return Bias(Floating(bias.floats), rounded_up(bound + bias.error().max()))
 
 
 def conserving_choices(process: Process, answer: Answer, bias: Bias, is_optimal: bool) -> Bools:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.backends.registry import EXACT, FAST, Backend, find_backend
 from mdpdsl.core.diagnostics import Diagnostic, UnsuitableBackend
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.numerics.threads import one_blas_thread
 from mdpdsl.numerics.tuning import AFFORDABLE_COST, CHEAP_COST
@@ -19,7 +19,8 @@ from mdpdsl.solving.task import Task
 
 
 def optimise(model: Model, settings: Settings) -> Solution:
-    """V*, and a policy that attains it."""
+    """V*, and a policy that attains it. Constraints are a question of their own, which calls this."""
+    model.refuse_features("this", set(Feature) - {Feature.CONSTRAINTS})
     return _solve(Task(model, None, settings.initial), settings)
 
 

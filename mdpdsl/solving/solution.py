@@ -1,7 +1,7 @@
 """What `solve` and `evaluate` return."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 from mdpdsl.core.arrays import Floats
 from mdpdsl.core.columns import Column, as_number
 from mdpdsl.core.diagnostics import SpecError
-from mdpdsl.core.model import NO_ACTION, Model
-from mdpdsl.core.numbers import to_sympy
+from mdpdsl.core.model import NO_ACTION, Constraint, Model
+from mdpdsl.core.numbers import Number, Rational, to_sympy
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.result import Result
-from mdpdsl.solving.start import value_at_start
+from mdpdsl.solving.start import at_start, value_at_start
 from mdpdsl.solving.valuation import Valuation
 
 
@@ -40,6 +40,10 @@ class Solution(Result):
     steps: int = 0
     states_backed_up: int | None = None  # by a backend that does not visit them all
     guided: bool = False  # whether another method told the backend where to begin
+    quantities: Mapping[str, "Solution"] = field(default_factory=dict)  # the others, under this policy
+    prices: Sequence[Number] = ()  # of each constraint, if this is the constrained optimum
+    multipliers: Sequence[Rational] = ()  # the prices that prove it, which may be higher where it has a kink
+    set_aside: Sequence[Constraint] = ()  # those of the spec, where another quantity was made the objective
     stage: int = 0  # the one shown, and the default of each method
     shown_state: int | None = None  # show this state alone
     shows_q: bool = False
@@ -75,6 +79,33 @@ class Solution(Result):
         """The policy that earns these values, for `evaluate` and `simulate`."""
         rules = (self.at(stage).rule for stage in range(self.model.horizon or 1))
         return Policy(self.evaluated or "optimal", [rule for rule in rules if rule is not None])
+
+    @property
+    def at_start(self) -> tuple[Number, float]:
+        """The value of the start, and a bound on its error."""
+        return at_start(self.at(0), self.error_bound)
+
+    def of(self, quantity: str) -> "Solution":
+        """What this policy totals of a named quantity."""
+        if self.model.of(quantity).objective == self.model.objective:
+            return self
+        if quantity not in self.quantities:
+            raise SpecError(f"{quantity} has no total under this policy")
+        return self.quantities[quantity].showing(stage=self.stage)
+
+    def price(self, quantity: str) -> Any:
+        """How much the constrained optimum improves for each unit of slack in the bounds on a quantity."""
+        prices = [p for p, each in zip(self.prices, self.model.constraints, strict=False) if each.quantity == quantity]
+        if not prices:
+            raise SpecError(f"{quantity} has no price, since this is not an optimum under a constraint on it")
+        return to_sympy(sum(prices)) if self.is_exact else sum(prices)
+
+    def probabilities(self, state: Any, stage: int | None = None) -> dict[str, Any]:
+        """Of each action that the policy plays."""
+        valuation, index = self._locate(state, stage)
+        rule, name = valuation.rule, valuation.model.action_name
+        items = range(rule.start[index], rule.start[index + 1]) if rule else ()
+        return {played: self._number(rule.weight, k) for k in items if rule and (played := name(rule.choice[k]))}
 
     def value(self, state: Any = None, stage: int | None = None) -> Any:
         """V, or the gain under `average`: a `sympy.Rational` if exact, otherwise a float. By default at `start`."""

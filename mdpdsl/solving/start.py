@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.columns import repeated
+from mdpdsl.core.columns import ULP, Floating, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model, Start
 from mdpdsl.core.numbers import ONE, ZERO, Number
@@ -23,6 +23,16 @@ def starting_at(model: Model, state: Any) -> Model:
     if model.exists is not None and not model.exists[0, index]:
         raise SpecError(f"state {model.states.describe(index)} cannot occur at stage 0")
     return replace(model, start=Start(np.array([index]), repeated(ONE, 1)))
+
+
+def at_start(valuation: Valuation, bound: float) -> tuple[Number, float]:
+    """The mean over the start of values that have this bound, and a bound on its error."""
+    start, mean = valuation.model.start, value_at_start(valuation)
+    assert start is not None
+    if valuation.is_exact or len(start.states) == 1 or not np.isfinite(mean):
+        return mean, bound
+    terms = Floating(valuation.value.floats[start.states]) * start.probability
+    return mean, bound + float(terms.error().sum() + 64 * ULP * np.abs(terms.floats).sum())
 
 
 def value_at_start(valuation: Valuation) -> Number:

@@ -5,7 +5,7 @@ from itertools import islice
 from mdpdsl.algorithms.value_iteration import value_iteration
 from mdpdsl.core.arrays import Array
 from mdpdsl.core.columns import column_of
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.numerics.problem import zeros
 from mdpdsl.proof.certificate import certify_stage
@@ -15,6 +15,8 @@ from mdpdsl.solving.valuation import Valuation, look_ahead
 
 def after_sweeps(model: Model, count: int, policy: Policy | None = None, stage: int = 0) -> tuple[Valuation, float]:
     """Exact unless the model is approximate, and so with an error bound. Q looks one step further ahead."""
+    if model.criterion.average:
+        model.refuse_features("a sweep under average", set(Feature) - {Feature.TIME})
     task = Task(model, policy)
     values, bound = _swept(task, count, stage)
     following, following_bound = (values, bound) if model.horizon is None else _swept(task, count, stage + 1)

@@ -13,13 +13,15 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
+from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp, Problem, zeros
 from mdpdsl.numerics.q_values import q_column
 from mdpdsl.numerics.tuning import AFFORDABLE_COST
 from mdpdsl.reductions.answer import Answer
+from mdpdsl.reductions.time import charged, discounted
 from mdpdsl.reductions.total import solve_proper, solve_total
 from mdpdsl.reductions.total.cycles import NoTotal
-from mdpdsl.solving.average import Bias, bias_in_floats, conserving_choices, solve_average
+from mdpdsl.solving.average import Bias, bias_in_floats, conserving_choices, solve_average, solve_semi_markov
 from mdpdsl.solving.horizon import Staged, Stages, solve_horizon
 from mdpdsl.solving.runner import Runner
 from mdpdsl.solving.solution import Solution
@@ -97,7 +99,8 @@ class Task:
         return answers(0), partial(self._stage_valuation, answers)
 
     def _average(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
-        answer, bias = solve_average(self.problem().process, runner)
+        process = self.problem().process
+        answer, bias = (solve_semi_markov if process.timing else solve_average)(process, runner)
         return answer, partial(self._average_valuation, answer, bias)
 
     def _stage_valuation(self, answers: Staged, stage: int) -> Valuation:
@@ -107,16 +110,16 @@ class Task:
 
     def _average_valuation(self, answer: Answer, bias: Bias | None, stage: int) -> Valuation:
         bias = bias or bias_in_floats(self.problem().process.select(answer.policy))
+        process = charged(self.model.process, answer)
         return replace(
             self._valuation(answer, answer.value, stage),
-            find_q=partial(self._average_q, answer.value, bias.column),
-            find_optimal=partial(conserving_choices, self.model.process, answer, bias, is_optimal=self.policy is None),
+            find_q=partial(self._average_q, process, answer.value, bias.column),
+            find_optimal=partial(conserving_choices, process, answer, bias, is_optimal=self.policy is None),
             bias=self.model.signed(bias.column),
             bias_bound=bias.bound,
         )
 
-    def _average_q(self, gain: Column, bias: Column) -> Column:
-        process = self.model.process
+    def _average_q(self, process: Process, gain: Column, bias: Column) -> Column:
         return self.model.signed(q_column(Problem(process, ONE), bias) + -gain.take(process.state_of))
 
     def _valuation(self, answer: Answer, following: Column, stage: int) -> Valuation:
@@ -130,9 +133,8 @@ class Task:
     def _problem(self, stage: int) -> Problem:
         process, rule, start = self.model.at(stage).process, self.rule(stage), self.model.start
         initial = None if self.initial is None else self.model.signed(Floating(self.initial)).floats
-        return Problem(
-            rule.chain(process) if rule else process, self.model.discount, start.states if start else None, initial
-        )
+        problem = discounted(rule.chain(process) if rule else process, self.model.discount)
+        return replace(problem, start=start.states if start else None, initial=initial)
 
     def _no_total(self, error: NoTotal) -> Diagnostic:
         model, rule = self.model, self.rule(0)

@@ -12,6 +12,7 @@ from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.policy import Rule
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.q_values import best_choices, q_column
+from mdpdsl.reductions.time import discounted
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +55,17 @@ def look_ahead(
     model: Model, value: Column, following: Column, bound: float | None, rule: Rule | None, known: Bools | None = None
 ) -> Valuation:
     """From maximising values. Q is one step ahead of `following`. No bound means that both are exact."""
-    problem = Problem(model.process, model.discount)
+    problem = discounted(model.process, model.discount)
     return Valuation(
         model,
         bound is None,
         model.signed(value),
         rule,
-        partial(_signed_q, model, following, bound),
+        partial(_signed_q, model, problem, following, bound),
         partial(best_choices, problem, following, bound),
         known=known,
     )
 
 
-def _signed_q(model: Model, following: Column, bound: float | None) -> Column:
-    return model.signed(q_column(Problem(model.process, model.discount), following, bound))
+def _signed_q(model: Model, problem: Problem, following: Column, bound: float | None) -> Column:
+    return model.signed(q_column(problem, following, bound))

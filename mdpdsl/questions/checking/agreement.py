@@ -1,6 +1,6 @@
 """Whether solutions of one model can all be true: their proven intervals overlap, and their actions fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -49,6 +49,8 @@ def compare(solutions: Mapping[str, Solution], tolerance: float) -> Agreement:
     exact = [name for name, solution in solutions.items() if solution.is_exact and solution.error_bound == 0]
     truth = EXACT.name if EXACT.name in exact else next(iter(exact), None)
     pairs = [(name, truth) for name in solutions if name != truth] if truth else list(combinations(solutions, 2))
+    if model.constraints:
+        return _compare_optima(solutions, pairs, truth)
     earned, faults = _earnings(solutions, tolerance)
     found: dict[tuple[str, ...], Disagreement] = {}
     distances = dict.fromkeys(solutions, 0.0) if truth else {}
@@ -68,6 +70,22 @@ def compare(solutions: Mapping[str, Solution], tolerance: float) -> Agreement:
                 sides = claimed.side(state), real.side(state)
                 found.setdefault(("policy", name), Disagreement((name,), message, sides))
     return Agreement([*found.values(), *faults], distances)
+
+
+def _compare_optima(
+    solutions: Mapping[str, Solution], pairs: Iterable[tuple[str, str]], truth: str | None
+) -> Agreement:
+    """Under constraints only the value of the start is unique. Each solution is its own policy, evaluated."""
+    sides = {name: Side(name, *solution.at_start) for name, solution in solutions.items()}
+    found = Agreement(distances=dict.fromkeys(solutions, 0.0) if truth else {})
+    for one, other in ((sides[one], sides[other]) for one, other in pairs):
+        first, second = (binary_value(x.value) if isinstance(x.value, float) else x.value for x in (one, other))
+        if truth:
+            found.distances[one.name] = to_float(abs(first - second))
+        if one.bound + other.bound < np.inf and abs(first - second) > binary_value(one.bound + other.bound):
+            doubted = (one.name,) if truth else (one.name, other.name)
+            found.disagreements.append(Disagreement(doubted, "the constrained optima differ", (one, other)))
+    return found
 
 
 def _earnings(solutions: Mapping[str, Solution], tolerance: float) -> tuple[dict[str, Solution], list[Disagreement]]:

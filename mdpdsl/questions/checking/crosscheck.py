@@ -18,7 +18,7 @@ from mdpdsl.questions.arguments import ModelLike, as_model, as_names
 from mdpdsl.questions.checking.agreement import Disagreement, compare
 from mdpdsl.questions.checking.auditing import Audit, audit_best
 from mdpdsl.questions.claims.verdicts import Verdict, verify_claims
-from mdpdsl.solving.optimum import optimise
+from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 
@@ -119,7 +119,7 @@ def check(
             checks.append(
                 _check(
                     name,
-                    as_model(spec, "check", Feature.PROPER, **loading),
+                    as_model(spec, "check", *Feature, **loading),
                     settings,
                     extra,
                     may_fall_back=not backends,
@@ -166,7 +166,7 @@ def _check(
 def _attempt(model: Model, settings: Settings) -> tuple[Run, Solution | None]:
     began = time.perf_counter()
     try:
-        solution = optimise(model, settings)
+        solution = optimum(model, settings)
     except Exception as error:
         return Run(settings.backend, _status(error), time.perf_counter() - began, reason=_reason(error)), None
     if solution.interrupted:

@@ -5,19 +5,26 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
+from mdpdsl.backends.job import Job
+from mdpdsl.backends.registry import FAST
 from mdpdsl.core.arrays import group_sums
 from mdpdsl.core.columns import Floating
 from mdpdsl.core.diagnostics import UnsuitableBackend
 from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.numerics.rounding import rounded_up
+from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.reductions.average.bias import likely_best_bias
+from mdpdsl.reductions.time import Uniformisation
 from mdpdsl.solving.optimum import optimise, policy_value
+from mdpdsl.solving.runner import Runner
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.sweeps import after_sweeps
 
 _ROUNDING = 1e-14  # relative, of the few float operations that compare two actions
+_CHORD = Rational(1, 10**4)  # relative to a constraint's bound
 
 _IN_FLOATS = Settings("fast", tolerance=0.0)
 
@@ -29,7 +36,27 @@ class Answers:
         self.model = model
         self._solutions: dict[Policy | None, Solution] = {}
         self._is_frugal, self._has_declined = True, False
+        self._others: dict[str, Answers] = {}
         self.swept = cache(partial(after_sweeps, model))
+
+    def of(self, quantity: str) -> "Answers":
+        """With this quantity as the objective, constraints aside."""
+        return self._others.setdefault(quantity, Answers(self.model.of(quantity)))
+
+    def price_range(self, quantity: str) -> tuple[float, float]:
+        """In floats. The optimum is concave in a bound, so its slope lies between those of the chords on either side."""
+        model = self.model
+        (constraint,) = (each for each in model.constraints if each.quantity == quantity)
+        step = _CHORD * (abs(constraint.bound) or ONE)
+
+        def optimum_with(slack: Rational) -> tuple[float, float]:
+            moved = replace(constraint, bound=constraint.bound + (slack if constraint.is_upper else -slack))
+            changed = [moved if each is constraint else each for each in model.constraints]
+            value, error = optimum(replace(model, constraints=changed), _IN_FLOATS).at_start
+            return float(value) * (-1 if model.minimize else 1), error
+
+        (tight, a), (here, b), (loose, c) = map(optimum_with, (-step, ZERO, step))
+        return max(0, (loose - here - b - c) / float(step)), (here - tight + a + b) / float(step)
 
     def solution(self, policy: Policy | None) -> Solution:
         if policy not in self._solutions:
@@ -54,7 +81,8 @@ class Answers:
             return False
         if is_tied.sum() == process.n_states:
             return True
-        tied = replace(process, reward=Floating(-bias[process.state_of])).restrict(is_tied)
+        time = process.timing.duration.floats if process.timing else 1
+        tied = replace(process, reward=Floating(-bias[process.state_of] * time)).restrict(is_tied)
         second = optimise(
             replace(model, process=tied, action=model.action[is_tied], minimize=False, origin=None, itemise=None),
             _IN_FLOATS,
@@ -66,11 +94,11 @@ class Answers:
         was_possible, self._is_frugal = self._is_frugal and self._has_declined, False
         if was_possible:
             self._solutions = {policy: known for policy, known in self._solutions.items() if known.is_exact}
-        return was_possible
+        return any([was_possible, *(other.try_harder() for other in self._others.values())])
 
     def _solve(self, policy: Policy | None) -> Solution:
         def solve(settings: Settings) -> Solution:
-            return optimise(self.model, settings) if policy is None else policy_value(self.model, policy, settings)
+            return optimum(self.model, settings) if policy is None else policy_value(self.model, policy, settings)
 
         if not (self.model.approximation or (policy and policy.approximate)):
             try:
@@ -78,11 +106,14 @@ class Answers:
             except UnsuitableBackend:
                 self._has_declined = True
         solution = solve(_IN_FLOATS)
-        return self._with_better_bias(solution) if policy is None and self.model.criterion.average else solution
+        has_bias = policy is None and self.model.criterion.average and not self.model.constraints
+        return self._with_better_bias(solution) if has_bias else solution
 
     def _with_better_bias(self, solution: Solution) -> Solution:
         """A backend in floats looks for the gain alone, but a claim means the best bias."""
-        choices = likely_best_bias(self.model.process, solution.policy.at(0).choice, 100 * _ROUNDING)
+        process = self.model.process
+        process = Uniformisation(process, Runner(FAST, Job())).process if process.timing else process
+        choices = likely_best_bias(process, solution.policy.at(0).choice, 100 * _ROUNDING)
         better = policy_value(self.model, Policy("optimal", [Rule.pure(choices)]), _IN_FLOATS)
         gap = float(np.abs(better.values - solution.values).max())
         return replace(better, error_bound=rounded_up(max(better.error_bound, solution.error_bound + gap)))

@@ -63,7 +63,9 @@ class ColumnGeneration:
         mixture = [(v.vertex, w) for v, w in zip(self._basis, self._levels(), strict=True) if v.vertex and w > 0]
         measure = np.full(self.oracle.measures.flat.process.n_choices, ZERO if self.oracle.is_exact else 0.0)
         for vertex, weight in mixture:
-            measure[vertex.choices] += vertex.visits.seen_as(measure) * (weight if self.oracle.is_exact else float(weight))
+            measure[vertex.choices] += vertex.visits.seen_as(measure) * (
+                weight if self.oracle.is_exact else float(weight)
+            )
         heaviest, _ = max(mixture, key=lambda pair: (not pair[0].is_ray, pair[1]))
         return Plan(measure, heaviest.choices, prices)
 

@@ -24,10 +24,9 @@ from mdpdsl.numerics.tuning import UNGUIDED_LP_ENTRIES
 from mdpdsl.questions.tradeoffs.columns import ColumnGeneration, Infeasible, Plan, Unbounded
 from mdpdsl.questions.tradeoffs.measures import Measures
 from mdpdsl.questions.tradeoffs.vertices import Oracle
-from mdpdsl.solving.optimum import policy_value
+from mdpdsl.solving.optimum import optimise, policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
-from mdpdsl.solving.start import at_start
 from mdpdsl.solving.valuation import Valuation
 
 _SHARE = 16  # of the tolerance, what one solve may use up
@@ -35,8 +34,10 @@ _ROUNDS = 3  # of drawing back from the bounds
 _NO_STATIONARY = "no stationary policy need be optimal under constraints"
 
 
-def constrained_optimum(model: Model, settings: Settings) -> Solution:
-    """The optimal policy, evaluated. `error_bound` holds for each state's value under it, and for the optimum."""
+def optimum(model: Model, settings: Settings) -> Solution:
+    """V*; or under constraints the optimal policy, evaluated, whose `error_bound` holds for the optimum too."""
+    if not model.constraints:
+        return optimise(model, settings)
     started = time.perf_counter()
     with np.errstate(all="ignore"):
         solution = _Search(model, settings).solution()
@@ -72,7 +73,9 @@ class _Search:
         self.oracle = Oracle(self.measures, replace(settings, tolerance=settings.tolerance / _SHARE))
         self.backend = None if settings.backend == "auto" else find_backend(settings.backend)
         if self.backend and not self.backend.covers_all_states:
-            raise UnsuitableBackend(f"{self.backend.name} proves only some of the states, and constraints need them all")
+            raise UnsuitableBackend(
+                f"{self.backend.name} proves only some of the states, and constraints need them all"
+            )
         if model.criterion.average:
             self._refuse_multichain()
 
@@ -142,7 +145,7 @@ class _Search:
             raise KeyboardInterrupt
         totals, errors = [], []
         for name, sign, reward in zip(self.names, self.signs, self.measures.rewards, strict=True):
-            total, error = at_start(solutions[name])
+            total, error = solutions[name].at_start
             is_zero = 0 < error >= abs(total) and self.measures.never_pays(rule, reward)
             totals.append(0.0 if is_zero else sign * total)
             errors.append(0.0 if is_zero else error)
@@ -165,7 +168,8 @@ class _Search:
             self._refuse_if_not_played(trial)
         if is_exact and max(gap, *doubts) > 0:
             raise AssertionError("an exact optimum failed its proof")
-        bound = 0.0 if is_exact else rounded_up(max(gap, own.error_bound, trial.errors[0]))
+        unearned = sum(float(price) * doubt for price, doubt in zip(prices, doubts, strict=True))
+        bound = 0.0 if is_exact else rounded_up(max(gap, own.error_bound, trial.errors[0] + unearned))
         backend, shortfall = self.oracle.settings.backend, None
         if max(doubts) > 0:
             name = self.names[1 + int(np.argmax(doubts))]
@@ -211,7 +215,9 @@ class _Search:
         places = [f"around {measures.describe(state)}" for state in components.first[:2].tolist()]
         places += ["at an end"] * bool(measures.flat.process.ends.any())
         if len(components) != 1 or len(places) > 1:
-            message = f"{_NO_STATIONARY}: the model is multichain, since an episode can settle {' or '.join(places[:2])}"
+            message = (
+                f"{_NO_STATIONARY}: the model is multichain, since an episode can settle {' or '.join(places[:2])}"
+            )
             raise SpecError(Diagnostic(message, self.model.constraints[0].span, help="use a discount, or a horizon"))
 
     def _refuse_if_not_played(self, trial: _Trial) -> None:
@@ -235,7 +241,9 @@ class _Search:
         shown += f", about {float(best):.6g}" * ("/" in shown)
         others = f" with {' and '.join(map(str, before))}" if before else ""
         extreme = "least" if constraint.is_upper else "most"
-        return Diagnostic(f"no policy{others} has {constraint}: the {extreme} that can be reached is {shown}", constraint.span)
+        return Diagnostic(
+            f"no policy{others} has {constraint}: the {extreme} that can be reached is {shown}", constraint.span
+        )
 
 
 def _excess(bound: Rational, total: Number, error: float) -> float:

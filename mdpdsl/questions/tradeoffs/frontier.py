@@ -5,7 +5,7 @@ line, and is a new corner, or the line is an edge, along which policies that tos
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Unpack
 
@@ -87,7 +87,9 @@ def pareto(
     names = as_names(of or [*model.quantities, model.objective])
     if len(names) != 2:
         help = f"write --of A,B with two of {', '.join(model.every_quantity)}"
-        raise SpecError(Diagnostic("a trade-off is between two quantities", help=help if model.quantities else _NAME_ONE))
+        raise SpecError(
+            Diagnostic("a trade-off is between two quantities", help=help if model.quantities else _NAME_ONE)
+        )
     signs = [-1 if model.of(name).minimize else 1 for name in names]
     try:
         measures = Measures(model, [(name, 1) for name in names])
@@ -123,7 +125,9 @@ class _Dichotomy:
             announce(f"{len(done) + len(waiting):,} corners")
             if len(done) + len(waiting) > MAX_CORNERS:
                 message = f"this trade-off has more than {MAX_CORNERS:,} corners"
-                raise SpecError(Diagnostic(message, help="with --backend fast, a larger --tolerance leaves out the slight ones"))
+                raise SpecError(
+                    Diagnostic(message, help="with --backend fast, a larger --tolerance leaves out the slight ones")
+                )
             if beyond := self._beyond(done[-1], waiting[-1]):
                 waiting.append(beyond)
             else:

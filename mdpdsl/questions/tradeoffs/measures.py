@@ -38,7 +38,9 @@ class Measures:
         self.model, self._n = model, len(model.states)
         self._whole, discount = self._stationary(model)
         first = (model.horizon or 0) * self._n + model.start.states
-        self._is_reached = reached_from(self._whole, first) if discount else np.isin(np.arange(self._whole.n_states), first)
+        self._is_reached = (
+            reached_from(self._whole, first) if discount else np.isin(np.arange(self._whole.n_states), first)
+        )
         is_kept = self._is_reached[self._whole.state_of]
         whole = self._whole if discount else _leading_nowhere(self._whole, np.ones_like(is_kept))
         process = whole.within(self._is_reached, is_kept)
@@ -58,7 +60,9 @@ class Measures:
         start = Start((np.cumsum(self._is_reached) - 1)[first], model.start.probability)
         criterion = Criterion(discount, average=model.criterion.average, proper=is_total)
         states, action = States.named(range(process.n_states)), np.zeros(process.n_choices, np.int32)
-        self.flat = Model(model.name, states, [""], action, process, criterion, start=start, irrational=model.approximation)
+        self.flat = Model(
+            model.name, states, [""], action, process, criterion, start=start, irrational=model.approximation
+        )
 
     @cached_property
     def initial(self) -> Column:
@@ -133,7 +137,9 @@ class Measures:
             return problem.process, problem.discount
         if (size := model.at(0).process.size * model.horizon) > _MOST_ENTRIES:
             raise SpecError(f"this needs all stages at once, {size:,} entries, and the limit is {_MOST_ENTRIES:,}")
-        problem = Unrolling([discounted(model.at(t).process, model.discount) for t in range(model.horizon, -1, -1)]).problem
+        problem = Unrolling(
+            [discounted(model.at(t).process, model.discount) for t in range(model.horizon, -1, -1)]
+        ).problem
         return problem.process, problem.discount
 
     def _reward(self, name: str) -> Column:
@@ -157,7 +163,9 @@ class Measures:
         if len(paying := np.flatnonzero(np.any(signs, axis=0))):
             where = self.describe(process.state_of[paying[0]])
             message = f"a policy can circle for ever through {where}, where the quantities have no finite totals"
-            raise SpecError(Diagnostic(message, self.model.span(int(self._origin[paying[0]])), help="add the line: proper"))
+            raise SpecError(
+                Diagnostic(message, self.model.span(int(self._origin[paying[0]])), help="add the line: proper")
+            )
         if not len(cycles):
             return process
         inner = np.flatnonzero(cycles.inner)
@@ -188,4 +196,6 @@ def _leading_nowhere(process: Process, choices: Bools) -> Process:
     outcomes, _ = members(process.outcome_start, np.flatnonzero(~choices))
     start = offsets(np.diff(process.outcome_start) * ~choices)
     probability = process.probability.take(outcomes)
-    return Process(process.choice_start, start, process.successor[outcomes], probability, process.reward, process.ends | choices)
+    return Process(
+        process.choice_start, start, process.successor[outcomes], probability, process.reward, process.ends | choices
+    )

@@ -34,7 +34,9 @@ def solve_directly(oracle: Oracle, bounds: Sequence[Rational]) -> Plan:
         program.addConstraint(dot(reward.floats) >= float(bound), f"bound{k}")
     balance = [[x[choice] for choice in process.choices(state)] for state in range(process.n_states)]
     shares = (float(flat.discount) * process.probability.floats).tolist()
-    for choice, successor, p in zip(owners(process.outcome_start).tolist(), process.successor.tolist(), shares, strict=True):
+    for choice, successor, p in zip(
+        owners(process.outcome_start).tolist(), process.successor.tolist(), shares, strict=True
+    ):
         balance[successor].append(-p * x[choice])
     entering = np.zeros(process.n_states) if flat.criterion.average else measures.initial.floats
     for state, (terms, amount) in enumerate(zip(balance, entering.tolist(), strict=True)):
@@ -42,6 +44,6 @@ def solve_directly(oracle: Oracle, bounds: Sequence[Rational]) -> Plan:
         program.addConstraint(pulp.lpSum(terms) == amount, f"flow{state}")
     if flat.criterion.average:
         program.addConstraint(pulp.lpSum(x) == 1, "whole")
-    measure, duals = run_highs(program, job)
+    measure, duals = run_highs(program, job, primal_feasibility_tolerance=1e-10, dual_feasibility_tolerance=1e-10)
     prices = [binary_value(max(0.0, dual)) for dual in duals[: len(bounds)].tolist()]
     return Plan(measure, measures.consistent(oracle.solution([ONE, *prices]).policy.at(0).choice), prices)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, Ints
-from mdpdsl.core.columns import Column, weighted_sum
+from mdpdsl.core.arrays import Array, Floats, Index, Ints
+from mdpdsl.core.columns import Column, Derived
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Criterion, Start
-from mdpdsl.core.numbers import ONE, Rational, binary_value
+from mdpdsl.core.model import Criterion
+from mdpdsl.core.numbers import ZERO, Rational, binary_value, to_float
 from mdpdsl.core.process import Process
 from mdpdsl.core.states import States
 from mdpdsl.numerics.chains.flows import Flow, Settling, indicator, total
@@ -18,7 +18,6 @@ from mdpdsl.questions.tradeoffs.measures import Measures
 from mdpdsl.solving.optimum import optimise
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
-from mdpdsl.solving.start import at_start
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +29,24 @@ class Vertex:
     totals: list[Rational]  # of each reward
     error: float  # of the totals
     is_ray: bool = False
+
+
+def weighted_sum(columns: Sequence[Column], weights: Sequence[Rational]) -> Column:
+    """A sum of zeros has no radius, so that circling for nothing is still plain to see."""
+    terms = [(weight, column) for weight, column in zip(weights, columns, strict=True) if weight]
+    zeros = np.zeros(len(columns[0]))
+
+    def floats() -> Floats:
+        return sum((to_float(weight) * column.floats for weight, column in terms), zeros)
+
+    def exact_at(index: Index) -> Array:
+        return sum((weight * column.exact_at(index) for weight, column in terms), np.full(len(zeros[index]), ZERO))
+
+    def radius() -> Floats:
+        errors = (abs(to_float(w)) * c.error() * ((c.signs != 0) | c.straddles_zero) for w, c in terms)
+        return (1 + len(terms) / 4) * sum(errors, zeros)
+
+    return Derived(len(zeros), floats, exact_at, radius)
 
 
 class Oracle:
@@ -54,16 +71,23 @@ class Oracle:
             raise KeyboardInterrupt
         if found.error_bound == np.inf or (self.is_exact and not found.is_exact):
             raise GaveUp(found.shortfall)
-        self.settings = replace(self.settings, backend=found.backend if not self.last else self.settings.backend)
+        if self.settings.backend == "auto":
+            self.settings = replace(self.settings, backend=found.backend, budget=np.inf, independent=False)
         self.last, self.solves = (list(weights), found), self.solves + 1
         return found
 
     def ceiling(self, weights: Sequence[Rational]) -> Rational | None:
         """No policy's weighted sum is above this. None if it has no limit."""
-        value, error = at_start(self.solution(weights))
+        value, error = self.solution(weights).at_start
         if value == -np.inf:
-            raise SpecError(Diagnostic("no policy surely ends from the start", help="give the model a discount, or a way out"))
-        return None if value == np.inf else (binary_value(value) if isinstance(value, float) else value) + binary_value(error)
+            raise SpecError(
+                Diagnostic("no policy surely ends from the start", help="give the model a discount, or a way out")
+            )
+        return (
+            None
+            if value == np.inf
+            else (binary_value(value) if isinstance(value, float) else value) + binary_value(error)
+        )
 
     def furthest(self, weights: Sequence[Rational]) -> Vertex:
         if self.ceiling(weights) is None:
@@ -82,7 +106,9 @@ class Oracle:
         components, model = self.measures.components, unbounded.model
         inside: Process = replace(components, process=model.process).inside
         states, action = States.named(range(inside.n_states)), np.zeros(inside.n_choices, np.int32)
-        cycles = replace(model, states=states, action=action, process=inside, criterion=Criterion(average=True), start=None)
+        cycles = replace(
+            model, states=states, action=action, process=inside, criterion=Criterion(average=True), start=None
+        )
         best = optimise(cycles, self.settings)
         rows = best.policy.at(0).choice
         settling = Settling(inside.select(rows), self.is_exact)
