@@ -39,6 +39,7 @@ _HOMES = {
     "learn": "questions.learning.replay",
     "grade": "questions.grading.grades",
     "diff": "questions.difference",
+    "pareto": "questions.tradeoffs.frontier",
     "regions": "questions.formulas.parametric",
     "simulate": "questions.experiments.simulation",
     "sweep": "questions.experiments.sweeping",

@@ -134,6 +134,7 @@ solution_options = bundle(
         "--stage", metavar="T", type=stage_or_all, help="With a horizon, this stage, or all. Default: 0."
     ),
     q=q_option,
+    of=click.option("--of", metavar="NAME", help="Make this quantity the objective, constraints aside."),
     roster=roster_option,
     symbolic=click.option(
         "--symbolic",

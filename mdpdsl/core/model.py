@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -115,6 +115,23 @@ class Origin(Protocol):
         """The current value of a constant."""
 
 
+@dataclass(frozen=True)
+class _Reaimed:
+    """The origin of `model.of(quantity)`: whatever is compiled from it again has that objective too."""
+
+    origin: Origin
+    quantity: str
+
+    def recompile(self, overrides: Overrides) -> "Model":
+        return self.origin.recompile(overrides).of(self.quantity)
+
+    def symbolic(self, names: Sequence[str]) -> "Model":
+        return self.origin.symbolic(names).of(self.quantity)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(object.__getattribute__(self, "origin"), name)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Result):
     """An immutable MDP. Rewards are stored maximising, so under `minimize` they are negated costs.
@@ -180,6 +197,8 @@ class Model(Result):
         if name not in others:
             help = did_you_mean(str(name), others) or f"it has {', '.join(others)}"
             raise SpecError(Diagnostic(f"{self.name} has no quantity {name}", help=help))
+        if name == self.objective and not self.constraints:
+            return self
         chosen = others.pop(name)
         return replace(
             self,
@@ -187,6 +206,8 @@ class Model(Result):
             minimize=chosen.minimize,
             final=chosen.final,
             itemise=chosen.itemise,
+            origin=self.origin and cast(Origin, _Reaimed(self.origin, name)),
+            query=None,
             objective=name,
             quantities=others,
             constraints=(),

@@ -18,7 +18,7 @@ from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.questions.arguments import by_state
 from mdpdsl.questions.plays import choice_weights, weighted_rule
-from mdpdsl.solving.optimum import optimise
+from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution, ToleranceWarning
 
@@ -50,12 +50,12 @@ def _named(model: Model, name: str | os.PathLike[str], tolerance: float) -> Poli
     if name == "uniform":
         return Policy("uniform", [Rule.uniform(model.at(stage).process) for stage in _stages(model)])
     if name == "optimal":
-        optimum = optimise(model, Settings(tolerance=tolerance))
-        if optimum.interrupted:
+        best = optimum(model, Settings(tolerance=tolerance))
+        if best.interrupted:
             raise KeyboardInterrupt
-        if optimum.shortfall:
-            warnings.warn(optimum.shortfall, ToleranceWarning, stacklevel=4)
-        return optimum.policy
+        if best.shortfall:
+            warnings.warn(best.shortfall, ToleranceWarning, stacklevel=4)
+        return best.policy
     if isinstance(name, str) and not os.path.isfile(name) and (spelt_out := _spelt_out(model, name)):
         return replace(spelt_out, name=name)
     if isinstance(name, os.PathLike) or name == "-" or Path(name).suffix or os.path.exists(name):

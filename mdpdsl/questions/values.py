@@ -1,7 +1,10 @@
 """What is a state worth, at best or under a policy?"""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from mdpdsl.backends.registry import find_backend
@@ -14,8 +17,9 @@ from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, rules_at
 from mdpdsl.questions.policies import resolve_policy
+from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.questions.working.stages import AllStages
-from mdpdsl.solving.optimum import optimise, policy_value
+from mdpdsl.solving.optimum import policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution, ToleranceWarning
 
@@ -30,6 +34,7 @@ def solve(
     state: Any = None,
     stage: int | Literal["all"] | None = None,
     q: bool = False,
+    of: str | None = None,
     symbolic: str | Sequence[str] = (),
     roster: FilePath | FrameLike | None = None,
     decimals: int | None = None,
@@ -39,13 +44,18 @@ def solve(
     """V*, a policy that attains it, and every optimal action, as a `Solution`.
 
     `state`, `stage` and `q` choose what it prints. With `symbolic` names, the values are formulas in them.
+    `of` makes a named quantity the objective, constraints aside. Under constraints, the values are those of the
+    policy, which is optimal from the start.
     `stage="all"` gives a table of every stage, and a `roster` gives a mapping from each student to their solution.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
-    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
+    model = as_model(mdp, "solve", *Feature, **loading)
+    settings = Settings(backend, tolerance, sweeps, budget, independent=True)
 
     def answer(model: Model) -> Solution:
-        return _formulas(model, symbolic, None, stage) if symbolic else optimise(model, settings)
+        aimed = model if of is None else model.of(of)
+        found = _formulas(aimed, symbolic, None, stage) if symbolic else _with_quantities(optimum(aimed, settings))
+        return found if of is None else replace(found, set_aside=model.constraints)
 
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
@@ -61,6 +71,7 @@ def evaluate(
     state: Any = None,
     stage: int | Literal["all"] | None = None,
     q: bool = False,
+    of: str | None = None,
     symbolic: str | Sequence[str] = (),
     roster: FilePath | FrameLike | None = None,
     decimals: int | None = None,
@@ -72,21 +83,35 @@ def evaluate(
     The policy is a name from the spec, `uniform`, `optimal`, an action, `"STATE: ACTION, ..."`, an answer file or a
     `Solution`; or a mapping, a function or a sequence that gives each state an action or `{action: probability}`.
     """
-    model, settings = as_model(mdp, **loading), Settings(backend, tolerance, sweeps, budget, independent=True)
+    model = as_model(mdp, "evaluate", *Feature, **loading)
+    settings = Settings(backend, tolerance, sweeps, budget, independent=True)
 
     def answer(model: Model) -> Solution:
+        aimed = model if of is None else replace(model.of(of), constraints=model.constraints)
         if not symbolic:
-            return policy_value(model, resolve_policy(model, policy, tolerance), settings)
+            return _with_quantities(policy_value(aimed, resolve_policy(model, policy, tolerance), settings))
         # A declared policy goes by name, since its probabilities may depend on the symbols.
         is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
-        return _formulas(model, symbolic, policy if is_declared else resolve_policy(model, policy), stage)
+        return _formulas(aimed, symbolic, policy if is_declared else resolve_policy(model, policy), stage)
 
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
+
+
+def _with_quantities(solution: Solution) -> Solution:
+    """What its policy totals of each other quantity. At discount 1, some may have no total."""
+    model, found = solution.model, dict(solution.quantities)
+    names = [] if solution.interrupted else [name for name in model.quantities if name not in found]
+    for name in names:
+        with suppress(SpecError):
+            settings = Settings("exact" if solution.is_exact else "fast", solution.tolerance, budget=math.inf)
+            found[name] = solved(model.of(name), solution.policy, settings)
+    return replace(solution, quantities={name: found[name] for name in model.quantities if name in found})
 
 
 def _formulas(model: Model, names: str | Sequence[str], policy: Policy | str | None, stage: object) -> Solution:
     from mdpdsl.questions.formulas.symbolic import symbolic_solution
 
+    model.refuse_features("--symbolic", [Feature.QUANTITIES])
     if stage == "all":
         raise SpecError("formulas are for one stage at a time")
     return symbolic_solution(model, as_names(names), policy)
@@ -120,7 +145,7 @@ def solved(model: Model, policy: Policy | None, settings: Settings) -> Solution:
     """The optimum or the policy's values, for a question that needs all of them: Ctrl-C leaves nothing to show."""
     if settings.backend != "auto" and not find_backend(settings.backend).covers_all_states:
         raise UnsuitableBackend(f"{settings.backend} proves only some of the states, and this needs them all")
-    solution = optimise(model, settings) if policy is None else policy_value(model, policy, settings)
+    solution = optimum(model, settings) if policy is None else policy_value(model, policy, settings)
     if solution.interrupted:
         raise KeyboardInterrupt
     return solution

@@ -21,7 +21,8 @@ from mdpdsl.questions.arguments import ModelLike
 from mdpdsl.questions.experiments.executors import running
 from mdpdsl.questions.experiments.portable import Portable
 from mdpdsl.questions.policies import resolve_policy
-from mdpdsl.solving.optimum import optimise, policy_value
+from mdpdsl.questions.tradeoffs.constrained import optimum
+from mdpdsl.solving.optimum import policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.start import starting_at, value_at_start
 
@@ -150,7 +151,7 @@ class _Job:
         with listening(lambda activity, fraction: None):  # the bar counts points
             model = starting_at(self.model.load(_overrides(values)), self.state)
             if self.policy is None:
-                solution = optimise(model, self.settings)
+                solution = optimum(model, self.settings)
             else:
                 self._require_named(model.origin.policy_names if model.origin else ())
                 solution = policy_value(model, resolve_policy(model, self.policy), self.settings)

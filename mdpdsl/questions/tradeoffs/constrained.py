@@ -182,7 +182,7 @@ class _Search:
             backend=backend,
             error_bound=bound,
             tolerance=self.settings.tolerance,
-            find_stage=partial(_as_optimal, own),
+            find_stage=partial(_as_optimal, own, model),
             shortfall=shortfall,
             steps=self.oracle.solves,
             quantities={name: each for name, each in trial.solutions.items() if name != model.objective},
@@ -254,10 +254,11 @@ def _excess(bound: Rational, total: Number, error: float) -> float:
     return max(to_float(excess), 5e-324) if excess > 0 else 0.0
 
 
-def _as_optimal(evaluated: Solution, stage: int) -> Valuation:
+def _as_optimal(evaluated: Solution, model: Model, stage: int) -> Valuation:
     """The best actions are those that are played. Q alone would favour the ones that break the constraints."""
     valuation = evaluated.at(stage)
-    return replace(valuation, find_optimal=partial(_played, valuation.rule, valuation.model.process.n_choices))
+    played = partial(_played, valuation.rule, valuation.model.process.n_choices)
+    return replace(valuation, model=model.at(stage), find_optimal=played)
 
 
 def _played(rule: Rule | None, n_choices: int) -> Bools:

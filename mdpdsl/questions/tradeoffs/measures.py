@@ -77,6 +77,10 @@ class Measures:
     def components(self) -> Components:
         return end_components(self.flat.process)
 
+    def reached(self, stage: int = 0) -> Bools:
+        """The model's states to which some policy can lead."""
+        return np.asarray(self._is_reached.reshape(-1, self._n)[-1 - stage])
+
     def describe(self, state: int) -> str:
         return self.model.states.describe(int(np.flatnonzero(self._is_reached)[state]) % self._n)
 

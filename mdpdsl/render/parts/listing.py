@@ -1,5 +1,6 @@
 """A valuation for people: a table, a grid where the states are two integers, or a summary where they are many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -41,6 +42,7 @@ class Listing:
     q: bool = False
     places: int = PLACES
     best: str | None = "best"  # what to call the actions with the best Q; None leaves them out
+    others: Sequence[tuple[str, Column, float]] = ()  # named quantities: each one's values, and their bound
 
     @property
     def is_long(self) -> bool:
@@ -66,11 +68,13 @@ class Listing:
     def _quantities(self, shown: Ints) -> list[tuple[Inline, Column, Floats]]:
         """What each state has: its name, its numbers, and their bounds in these states."""
         value, bias = self.valuation.value, self.valuation.bias
+        others = [(name, column, np.full(len(shown), bound)) for name, column, bound in self.others]
         if bias is None:
-            return [(math(self.name), value, self._value_bounds(shown))]
+            return [(math(self.name), value, self._value_bounds(shown)), *others]
         return [
             ("gain", value, self._value_bounds(shown)),
             ("bias", bias, np.full(len(shown), self.valuation.bias_bound)),
+            *others,
         ]
 
     def _value_bounds(self, shown: Ints) -> Floats:

@@ -4,9 +4,9 @@ An exact column may hold formulas. Their `value` is then the column's `floats`, 
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import isnan
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from mdpdsl.render.numbers import exact_text, full_decimal, is_formula
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
 from mdpdsl.solving.valuation import Valuation
 
+Others: TypeAlias = Mapping[str, Valuation]  # of named quantities
+
 
 def shown_states(valuation: Valuation, state: int | None = None) -> Ints:
     if state is not None:
@@ -28,12 +30,20 @@ def shown_states(valuation: Valuation, state: int | None = None) -> Ints:
     return np.arange(len(valuation.value)) if valuation.known is None else np.flatnonzero(valuation.known)
 
 
-def state_records(valuation: Valuation, state: int | None = None, q: bool = False) -> Records:
+def state_records(valuation: Valuation, state: int | None = None, q: bool = False, others: Others = {}) -> Records:
     """The JSON `states` list, for every known state or for one."""
     model, shown = valuation.model, shown_states(valuation, state)
     parts = [*opening(model.states, shown), *_json_numbers(valuation, valuation.value, shown)]
     if valuation.bias is not None:
         parts += [", ", *_json_numbers(valuation, valuation.bias, shown, "bias")]
+    for k, (name, other) in enumerate(others.items()):
+        parts += [
+            ", " if k else ', "quantities": {',
+            f"{json_text(name)}: {{",
+            *_json_numbers(other, other.value, shown),
+            "}",
+        ]
+    parts += ["}"] * bool(others)
     parts += [', "action": ', _names(model, valuation.choice[shown]).map(json_text)]
     parts += [', "optimal_actions": [', _best(valuation, shown, json_text, ", "), "]"]
     if mixtures := _mixtures(valuation, shown, json_text, ", "):
@@ -46,13 +56,16 @@ def state_records(valuation: Valuation, state: int | None = None, q: bool = Fals
     return Records(concatenated(*parts, "}").tolist())
 
 
-def state_sheet(valuation: Valuation, state: int | None = None, q: bool = False, stage: int = 0) -> Sheet:
+def state_sheet(
+    valuation: Valuation, state: int | None = None, q: bool = False, stage: int = 0, others: Others = {}
+) -> Sheet:
     """The CSV form. It begins with the state, `value` and `action`, so that it is an answer file too."""
     model, shown = valuation.model, shown_states(valuation, state)
     values, exact = number_cells(valuation.value.take(shown), valuation.is_exact)
     optional = {"value": values, "action": _names(model, valuation.choice[shown]), "exact": exact}
     if valuation.bias is not None:
         optional["bias"], optional["bias_exact"] = number_cells(valuation.bias.take(shown), valuation.is_exact)
+    optional |= {f"total({name})": number_cells(x.value.take(shown), x.is_exact)[0] for name, x in others.items()}
     optional["optimal_actions"] = _best(valuation, shown, str, " | ")
     optional["probabilities"] = _mixtures(valuation, shown, str, " | ")
     optional["stage"] = Cells.coded(np.full(len(shown), stage), int) if stage else None
@@ -150,9 +163,9 @@ def _best(valuation: Valuation, shown: Ints, write: Callable[[Any], str], separa
 
 
 def _mixtures(valuation: Valuation, shown: Ints, write: Callable[[Any], str], separator: str) -> Cells | None:
-    """Each action played, with its probability. None for a policy that never mixes."""
+    """Each action played, with its probability. None for a policy that never mixes, unless there are constraints."""
     model, rule = valuation.model, valuation.rule
-    if rule is None or rule.is_pure:
+    if rule is None or (rule.is_pure and not model.constraints):
         return None
     items, start = members(rule.start, shown)
     kept = model.action[rule.choice[items]] != NO_ACTION

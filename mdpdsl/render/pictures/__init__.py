@@ -10,7 +10,7 @@ from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath
 from mdpdsl.render.notation import notation_of
 
-_DRAWN = ("solution", "model", "check", "regions", "sweep", "simulation", "statement", "trace")
+_DRAWN = ("solution", "model", "check", "frontier", "regions", "sweep", "simulation", "statement", "trace")
 _FORMATS = ("png", "svg", "pdf")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Array, Ints, owners
 from mdpdsl.core.columns import Column
-from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.model import NO_ACTION, VALUE, Model
 from mdpdsl.core.process import END
 from mdpdsl.core.states import Variable, spell
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
@@ -22,17 +22,24 @@ DISCOUNT = replace(word("discount "), latex=r"\gamma = ")
 _HEADER = ["state", "action", "next_state", "probability", "reward"]
 
 
-def title(model: Model) -> Heading:
+def title(model: Model, constraints: bool = True) -> Heading:
     """`racing.mdp: 3 states, discount 1/2`, to head any result about the model."""
     parts: list[str | Math] = [f"{notation().title or model.name}: {counted(len(model.states), 'state')}"]
+    subject = model.objective if model.objective != VALUE else "cost" if model.minimize else "reward"
     if model.criterion.average:
-        parts.append(f", average {'cost' if model.minimize else 'reward'}")
+        parts.append(f", average {subject}" + " per unit of time" * bool(model.process.timing))
     if model.horizon is not None:
         parts.append(f", horizon {model.horizon}")
-    if not model.criterion.average and (model.horizon is None or model.discount != 1):
+    if model.criterion.interest is not None:
+        parts += [", interest ", exact(model.criterion.interest)]
+    elif not model.criterion.average and (model.horizon is None or model.discount != 1):
         parts += [", ", math(DISCOUNT, exact(model.discount))]
-    if model.minimize and not model.criterion.average:
-        parts.append(", minimizing cost")
+    if model.criterion.proper:
+        parts.append(", proper")
+    if (model.minimize or model.objective != VALUE) and not model.criterion.average:
+        parts.append(f", {'minimizing' if model.minimize else 'maximizing'} {subject}")
+    for k, each in enumerate(model.constraints if constraints else ()):
+        parts += [f"{' and' if k else ', subject to'} {each.quantity} ", math(f"{each.relation} ", exact(each.bound))]
     return Heading(tuple(parts))
 
 

@@ -10,7 +10,8 @@ from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math, math
 from mdpdsl.render.numbers import decimal, exact_with_decimal, places_for, upper_bound
 from mdpdsl.render.parts.listing import Listing
-from mdpdsl.render.parts.records import state_records, state_sheet
+from mdpdsl.render.parts.records import Others, state_records, state_sheet
+from mdpdsl.render.parts.totals import set_aside, total_blocks, total_fields
 from mdpdsl.render.views.model import title
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.start import value_at_start
@@ -19,14 +20,25 @@ from mdpdsl.solving.start import value_at_start
 def document(solution: Solution) -> Document:
     name, best = ("V", "greedy") if solution.evaluated else ("V*", "best")
     places = places_for(solution.tolerance)
+    others = [
+        (quantity, each.at(solution.stage).value, each.error_bound) for quantity, each in solution.quantities.items()
+    ]
     listing = Listing(
-        solution.at(), solution.error_bound, name, solution.shown_state, solution.shows_q, places=places, best=best
+        solution.at(),
+        solution.error_bound,
+        name,
+        solution.shown_state,
+        solution.shows_q,
+        places=places,
+        best=None if solution.prices else best,
+        others=others,
     )
     start: Document = []
     if solution.shown_state is None and solution.stage == 0 and (value := _start_text(solution, places)):
         start = [Text(("At the start, ", "gain" if solution.model.criterion.average else math(name), " is ", value))]
+    start += total_blocks(solution, places) if solution.stage == 0 else []
     body = start + listing.blocks() if listing.is_long else listing.blocks() + start
-    return [title(solution.model), Text(_method(solution)), *body]
+    return [title(solution.model), Text(_method(solution)), *set_aside(solution.set_aside), *body]
 
 
 def data(solution: Solution) -> dict[str, Any]:
@@ -39,17 +51,23 @@ def data(solution: Solution) -> dict[str, Any]:
         head["bias_bound"] = solution.at().bias_bound or 0
     if solution.shortfall:
         head["shortfall"] = solution.shortfall
-    return head | {"states": state_records(solution.at(), solution.shown_state, solution.shows_q)}
+    states = state_records(solution.at(), solution.shown_state, solution.shows_q, _others(solution))
+    return head | total_fields(solution) | {"states": states}
 
 
 def sheet(solution: Solution) -> Sheet:
-    return state_sheet(solution.at(), solution.shown_state, solution.shows_q, solution.stage)
+    return state_sheet(solution.at(), solution.shown_state, solution.shows_q, solution.stage, _others(solution))
+
+
+def _others(solution: Solution) -> Others:
+    return {name: each.at(solution.stage) for name, each in solution.quantities.items()}
 
 
 def _method(solution: Solution) -> Inline:
-    subject = f"Policy {solution.evaluated}, evaluated" if solution.evaluated else "Solved"
+    given = None if solution.prices else solution.evaluated
+    subject = f"Policy {given}, evaluated" if given else "Solved"
     if solution.shortfall:
-        subject = f"Policy {solution.evaluated}, stopped early" if solution.evaluated else "Stopped early"
+        subject = f"Policy {given}, stopped early" if given else "Stopped early"
     parts: list[str | Math] = [f"{subject} in exact arithmetic" if solution.is_exact else subject]
     if solution.backend != "exact":
         parts.append(f" by {solution.backend}")
@@ -57,7 +75,7 @@ def _method(solution: Solution) -> Inline:
         parts.append(", with no proven bound")
     elif solution.error_bound:
         parts += [", with a proven error of at most ", upper_bound(solution.error_bound)]
-    parts.append(".")
+    parts.append("." + " The policy is optimal from the start, and the values are its own." * bool(solution.prices))
     if solution.model.horizon is not None:
         parts.append(f" This is stage {solution.stage} of 0..{solution.model.horizon}.")
     if (known := solution.at().known) is not None and not known.all():
