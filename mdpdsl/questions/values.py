@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack
 
 from mdpdsl.backends.registry import find_backend
 from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike

@@ -6,6 +6,7 @@ An exact column may hold formulas. Their `value` is then the column's `floats`, 
 import json
 from collections.abc import Callable, Mapping
 from math import isnan
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,7 +31,7 @@ def shown_states(valuation: Valuation, state: int | None = None) -> Ints:
     return np.arange(len(valuation.value)) if valuation.known is None else np.flatnonzero(valuation.known)
 
 
-def state_records(valuation: Valuation, state: int | None = None, q: bool = False, others: Others = {}) -> Records:
+def state_records(valuation: Valuation, state: int | None = None, q: bool = False, others: Others = MappingProxyType({})) -> Records:
     """The JSON `states` list, for every known state or for one."""
     model, shown = valuation.model, shown_states(valuation, state)
     parts = [*opening(model.states, shown), *_json_numbers(valuation, valuation.value, shown)]
@@ -57,7 +58,7 @@ def state_records(valuation: Valuation, state: int | None = None, q: bool = Fals
 
 
 def state_sheet(
-    valuation: Valuation, state: int | None = None, q: bool = False, stage: int = 0, others: Others = {}
+    valuation: Valuation, state: int | None = None, q: bool = False, stage: int = 0, others: Others = MappingProxyType({})
 ) -> Sheet:
     """The CSV form. It begins with the state, `value` and `action`, so that it is an answer file too."""
     model, shown = valuation.model, shown_states(valuation, state)
