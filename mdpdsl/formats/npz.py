@@ -73,7 +73,7 @@ def _header_of_features(model: Model) -> dict[str, object]:
 
 
 def _columns_of_features(model: Model, outcomes: Outcomes) -> dict[str, Column]:
-    process, columns = model.process, {}
+    process, columns = model.process, dict[str, Column]()
     for k, quantity in enumerate(model.quantities.values()):
         columns |= {f"quantity_{k}": quantity.reward} | (
             {} if quantity.final is None else {f"final_{k}": quantity.final}
@@ -144,7 +144,7 @@ def _model(name: str, arrays: dict[str, Array]) -> Model:
 
 
 def _with_quantities(model: Model, header: dict[str, Any], arrays: dict[str, Array]) -> Model:
-    quantities, objective = {}, str(header["objective"])
+    quantities, objective = dict[str, Quantity](), str(header["objective"])
     for k, (name, minimize) in enumerate(header["quantities"]):
         _require(type(name) is str and name not in (objective, *quantities) and type(minimize) is bool, "quantities")
         final = _column(arrays, f"final_{k}", len(model.states)) if f"final_{k}" in arrays else None

@@ -243,10 +243,11 @@ def _call(node: Call, scope: Scope) -> Value:
     is_action = node.name in environment.families
     if not is_action and node.name in ("any", "all") and syntax.is_comprehension(node.arguments[0]):
         return _quantifier(node.arguments[0], node.name == "all", scope)
-    arguments = [evaluate(argument, scope) for argument in node.arguments]
+    read = _label if node.name == "price" and not is_action else evaluate
+    arguments = [read(argument, scope) for argument in node.arguments]
     if is_action:
         return apply(lambda *values: environment.label(node.name, values), *arguments)
-    keywords = {keyword.name: _keyword(keyword, scope) for keyword in node.keywords}
+    keywords = {k.name: (_label if k.name in ("policy", "of") else evaluate)(k.value, scope) for k in node.keywords}
     return environment.builtins[node.name](node.at, arguments, keywords)
 
 
@@ -256,10 +257,10 @@ def arguments_of(function: syntax.Definition, call: Call, scope: Scope) -> Scope
     return scope.binding({name: evaluate(value, scope) for name, value in given}, is_sealed=True)
 
 
-def _keyword(keyword: syntax.Named, scope: Scope) -> Value:
-    """After `policy=`, a policy comes before a constant of the same name."""
-    name = keyword.value.name if keyword.name == "policy" and isinstance(keyword.value, Name) else ""
-    return name if name in scope.environment.extras and scope.find(name) is None else evaluate(keyword.value, scope)
+def _label(node: Expression, scope: Scope) -> Value:
+    """Where a claim asks for a policy or a quantity, that comes before a constant of the same name."""
+    name = node.name if isinstance(node, Name) else ""
+    return name if name in scope.environment.extras and scope.find(name) is None else evaluate(node, scope)
 
 
 def _quantifier(comprehension: Collection, is_all: bool, scope: Scope) -> Value:

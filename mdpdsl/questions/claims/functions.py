@@ -1,4 +1,4 @@
-"""`V`, `Q`, `best`, `gain` and `bias`: the functions through which a claim asks about a model."""
+"""`V`, `Q`, `best`, `gain`, `bias` and `price`: the functions through which a claim asks about a model."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from mdpdsl.compiler.values.errors import EvaluationError, Undecided
 from mdpdsl.compiler.values.functions import count
 from mdpdsl.compiler.values.scalars import UNIFORM, Set, show
 from mdpdsl.core.arrays import Ints, members
-from mdpdsl.core.columns import Column
+from mdpdsl.core.columns import Column, Floating, exact_column
 from mdpdsl.core.diagnostics import SpecError, did_you_mean
 from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.policy import Policy, Rule
@@ -45,19 +45,26 @@ class Questions:
         self.actions = ActionValues(self.model, program.environment.words)
         self.is_approximate = bool(self.model.approximation)  # or some policy that a claim names is
         self._policy = cache(self._find_policy)
+        self._of = cache(self._aimed_at)
         self._states = cache(lambda: tuple(self.model.states))
 
     def scope(self, closeness: float) -> Scope:
         """Numbers whose bounds overlap, and are within a relative `closeness`, tie. Call it in a context of its own."""
         environment = self.program.environment
         numbers.closeness.set(closeness)
-        policies = {name: partial(str, name) for name in (*self.program.outline.policies, "optimal")}
+        policies = {
+            name: partial(str, name) for name in (*self.program.outline.policies, "optimal", *self.model.every_quantity)
+        }
         extras: dict[str, Callable[[], Any]] = {**NAMES, **policies, "inf": lambda: math.inf, "states": self._states}
         builtins: dict[str, Any] = {**environment.builtins, **{name: partial(self._ask, name) for name in QUESTIONS}}
         return replace(environment, builtins=builtins, extras=extras, label=self.actions.label).scope()
 
     def _ask(self, name: str, at: Place, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         variables = self.program.environment.variables
+        if name == "price":
+            return self._price(arguments[0])
+        if "of" in keywords and (arguments or "of" not in variables):
+            return self._of(keywords.pop("of"))._ask(name, at, arguments, keywords)
         options = {key: keywords.pop(key) for key in OPTIONS if key in keywords and (arguments or key not in variables)}
         if name in ("gain", "bias") and not (self.model.criterion.average and "sweeps" not in options):
             raise EvaluationError(f"{name} needs the average criterion, and takes no sweeps")
@@ -66,6 +73,10 @@ class Questions:
             if not arguments and ("action" not in keywords or "action" in variables):
                 raise EvaluationError("Q needs an action", "write Q(STATE, ACTION)")
             action = keywords.pop("action") if "action" in keywords and "action" not in variables else arguments.pop()
+        is_start = name in ("V", "gain") and not (arguments or keywords or options)
+        if self.model.constraints and "policy" not in options and not is_start:
+            message = "under constraints only V() is an optimum, so this needs a policy"
+            raise EvaluationError(message, "add policy=optimal, or of=value to set the constraints aside")
         view = self._view(**options)
         is_optimum = view.solution and not view.solution.evaluated
         needs_bias = self.model.criterion.average and is_optimum and name not in ("V", "gain")
@@ -78,6 +89,26 @@ class Questions:
             return self._best(view, weights[0][0])
         read = partial(self._q, view, action) if name == "Q" else partial(self._value, view, name == "bias")
         return scalars.total(scalars.multiply(weight, read(state)) for state, weight in weights)
+
+    def _aimed_at(self, quantity: Any) -> "Questions":
+        """The same questions and policies, with another objective."""
+        if quantity not in self.model.every_quantity:
+            raise EvaluationError(f"there is no quantity {show(quantity)}")
+        other = Questions(self.answers.of(quantity), self.program)
+        other._policy = self._policy
+        return other
+
+    def _price(self, quantity: Any) -> Any:
+        constraints = self.model.constraints
+        if not (own := [k for k, each in enumerate(constraints) if each.quantity == quantity]):
+            raise EvaluationError(f"{show(quantity)} has no price, since no constraint bounds it")
+        if (solution := self.answers.solution(None)).is_exact:
+            return scalars.total(_number(exact_column(solution.prices), k, 0.0, True) for k in own)
+        try:
+            low, high = np.sum([self.answers.price_range(constraints[k]) for k in own], axis=0)
+        except SpecError:
+            raise Undecided("floating point cannot bound a price where a constraint leaves no room") from None
+        return _number(Floating(np.array([(low + high) / 2])), 0, 0.51 * abs(high - low), False)
 
     def _view(self, policy: Any = None, sweeps: Any = None, stage: Any = None) -> _Subject:
         horizon = self.model.horizon

@@ -10,7 +10,7 @@ from mdpdsl.backends.registry import FAST
 from mdpdsl.core.arrays import group_sums
 from mdpdsl.core.columns import Floating
 from mdpdsl.core.diagnostics import UnsuitableBackend
-from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.model import NO_ACTION, Constraint, Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.numerics.rounding import rounded_up
@@ -43,11 +43,9 @@ class Answers:
         """With this quantity as the objective, constraints aside."""
         return self._others.setdefault(quantity, Answers(self.model.of(quantity)))
 
-    def price_range(self, quantity: str) -> tuple[float, float]:
-        """In floats. The optimum is concave in a bound, so its slope lies between those of the chords on either side."""
-        model = self.model
-        (constraint,) = (each for each in model.constraints if each.quantity == quantity)
-        step = _CHORD * (abs(constraint.bound) or ONE)
+    def price_range(self, constraint: Constraint) -> tuple[float, float]:
+        """In floats. The optimum is concave in a bound, so its slope lies between the chords' on either side."""
+        model, step = self.model, _CHORD * (abs(constraint.bound) or ONE)
 
         def optimum_with(slack: Rational) -> tuple[float, float]:
             moved = replace(constraint, bound=constraint.bound + (slack if constraint.is_upper else -slack))

@@ -9,9 +9,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.core.arrays import Bools, Floats, Ints, group_sums
+from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.limits import MAX_EPISODES, MAX_SHOWN_EPISODES
-from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.model import NO_ACTION, Feature, Model
 from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import END, Process
@@ -20,9 +21,10 @@ from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.questions.arguments import ModelLike, as_model, check_count
-from mdpdsl.questions.experiments.sampling import Turn, play
+from mdpdsl.questions.experiments.sampling import Turn, discount_over, play
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.values import evaluate, solve
+from mdpdsl.reductions.time import discounted
 from mdpdsl.solving.solution import Solution, ToleranceWarning
 from mdpdsl.solving.start import starting_at, value_at_start
 
@@ -41,6 +43,7 @@ class EpisodeStep:
     action: str | None
     reward: float
     next_state: int | None
+    time: float | None = None  # at which it begins, where steps take time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,13 +139,17 @@ def simulate(
     check_count("show", show, 0, MAX_SHOWN_EPISODES)
     check_count("the seed", seed, 0, math.inf)
     check_count("the limit on steps", max_steps, 1, math.inf)
-    given = as_model(mdp, **loading)
+    given = as_model(mdp, "simulate", *Feature, **loading)
     model = starting_at(given, state)
-    if policy is None or (isinstance(policy, str) and policy == "optimal"):
+    if given.process.timing and not given.itemise:
+        raise SpecError(f"{given.name} has the mean time of each step, but not the times that simulate must draw")
+    if (policy is None or (isinstance(policy, str) and policy == "optimal")) and (
+        state is None or not given.constraints
+    ):
         solution = solve(model, backend, tolerance, sweeps=sweeps, budget=budget)
         played = solution.policy
     else:
-        played = resolve_policy(given, policy)
+        played = resolve_policy(given, "optimal" if policy is None else policy)
         solution = evaluate(model, played, backend, tolerance, sweeps=sweeps, budget=budget)
     run = _Simulator(model, played, int(episodes), max_steps, [[] for _ in range(min(show, episodes))])
     with np.errstate(all="ignore"):
@@ -160,31 +167,44 @@ class _Simulator:
     max_steps: int | None
     shown: list[list[EpisodeStep]]
     returns: Floats = field(init=False)
+    clock: Floats = field(init=False)  # of each episode, where steps take time
 
     def simulation(self, solution: Solution, seed: int) -> Simulation:
         self.returns, lengths = np.zeros(self.episodes), np.zeros(self.episodes, np.int64)
-        for turn in play(self.model, self.policy, self.episodes, np.random.default_rng(seed)):
+        random, is_timed = np.random.default_rng(seed), bool(self.model.process.timing)
+        self.clock, quarters = np.zeros(self.episodes * is_timed), np.zeros((2, 2, self.episodes * is_timed))
+        for turn in play(self.model, self.policy, self.episodes, random):
             moves, episodes, drawn = turn.moves, turn.episodes, turn.drawn
             going, states = turn.survivors, turn.states
             if turn.time == self._limit:  # no more actions, but arriving in a terminal state still counts
                 acts = moves.model.action[moves.choice[drawn]] != NO_ACTION
                 going, states = episodes[acts], moves.model.process.state_of[moves.choice[drawn[acts]]]
                 episodes, drawn = episodes[~acts], drawn[~acts]
-            self.returns[slice(None) if len(episodes) == self.episodes else episodes] += (
-                self._weight(turn.time) * moves.reward[drawn]
-            )
+            these = slice(None) if len(episodes) == self.episodes else episodes
+            if is_timed:
+                paid, worth, taken = moves.lived(drawn, random)
+                self._record(turn, episodes, drawn, paid)
+                self.returns[these] += discount_over(self.model, self.clock[these]) * worth
+                self.clock[these] += taken
+                if self.model.criterion.average and turn.time >= self._limit // 2:
+                    quarters[:, int(4 * turn.time >= 3 * self._limit), these] += paid, taken
+            else:
+                self._record(turn, episodes, drawn, paid := moves.reward[drawn])
+                self.returns[these] += self._weight(turn.time) * paid
             if len(going) < len(turn.episodes):
                 over = np.flatnonzero(moves.successor[drawn] == END)
                 lengths[episodes[over]] = turn.time + (moves.model.action[moves.choice[drawn[over]]] != NO_ACTION)
-            self._record(turn, episodes, drawn)
             time = min(turn.time + 1, self._limit)
-            if turn.time == self._limit or (time % _STEPS_BETWEEN_LOOKS == 0 and self._is_enough(time, states)):
+            if turn.time == self._limit or (time % _STEPS_BETWEEN_LOOKS == 0 and self._is_enough(time, going, states)):
                 break
         ended = np.ones(self.episodes, bool)
         ended[going], lengths[going] = False, time
         if self.model.criterion.average:
+            self.returns = _per_unit_of_time(*quarters) if is_timed else self.returns
             self.returns[ended] = 0
-        return Simulation(solution, seed, self.returns, lengths, ended, self._remainder(time, states), self.shown)
+        return Simulation(
+            solution, seed, self.returns, lengths, ended, self._remainder(time, going, states), self.shown
+        )
 
     @cached_property
     def _limit(self) -> int:
@@ -202,37 +222,55 @@ class _Simulator:
             return (time >= self._limit // 2) / (self._limit - self._limit // 2)
         return self._discount**time
 
-    def _record(self, turn: Turn, episodes: Ints, drawn: Ints) -> None:
+    def _record(self, turn: Turn, episodes: Ints, drawn: Ints, paid: Floats) -> None:
         moves = turn.moves
         if self.shown and turn.time < _STEPS_SHOWN:
-            for episode, item in zip(episodes[: episodes.searchsorted(len(self.shown))], drawn, strict=False):
+            for episode, item, reward in zip(
+                episodes[: episodes.searchsorted(len(self.shown))], drawn, paid, strict=False
+            ):
                 choice, successor = int(moves.choice[item]), int(moves.successor[item])
                 state, action = int(moves.model.process.state_of[choice]), moves.model.action_name(choice)
-                reward = float(moves.reward[item]) + 0.0
-                self.shown[episode].append(EpisodeStep(state, action, reward, None if successor == END else successor))
+                following = None if successor == END else successor
+                time = float(self.clock[episode]) if len(self.clock) else None
+                self.shown[episode].append(EpisodeStep(state, action, float(reward) + 0.0, following, time))
 
-    def _is_enough(self, time: int, states: Ints) -> bool:
+    def _is_enough(self, time: int, going: Ints, states: Ints) -> bool:
         """Whether more steps can only change the mean by far less than its error, or can never finish the job."""
         announce(f"step {time:,}: {len(states):,} episodes are running", 1 - len(states) / self.episodes)
         if self.max_steps or self.model.horizon is not None or self.model.criterion.average:
             return False
-        if self._discount**time > 1e-12 and self._can_end[states].any():  # an episode that can end gets time to
+        if ((self._discounts(time, going) > 1e-12) & self._can_end[states]).any():  # one that can end gets time to
             return False
         if self._discount == 1 and time >= _STEPS_WITH_NO_WAY_OUT:
             return True
         mean, error = _mean_and_error(self.returns)
-        return self._remainder(time, states) <= max(1e-15 * abs(mean), float(np.nan_to_num(error)) / 100)
+        return self._remainder(time, going, states) <= max(1e-15 * abs(mean), float(np.nan_to_num(error)) / 100)
 
-    def _remainder(self, time: int, states: Ints) -> float:
+    def _remainder(self, time: int, going: Ints, states: Ints) -> float:
         """From the rewards alone, so that the simulation stays independent of the solver."""
         if not len(states):
             return 0.0
         if self.model.horizon is not None or self.model.criterion.average:
             return math.inf
-        share = np.count_nonzero(self._can_earn[states]) / self.episodes
+        share = float((self._can_earn[states] * self._discounts(time, going)).sum()) / self.episodes
         if self._discount == 1:
             return math.inf if share else 0.0
-        return float(share * self._largest_reward * self._discount**time / (1 - self._discount))
+        return share and share * self._largest_reward * self._steps_that_count
+
+    def _discounts(self, time: int, going: Ints) -> Floats:
+        return discount_over(self.model, self.clock[going] if len(self.clock) else np.array([time]))
+
+    @cached_property
+    def _steps_that_count(self) -> float:
+        """A bound on the sum of all the discounts to come: if k steps always discount by d, it is k / (1 - d)."""
+        if not self._chain.timing:
+            return 1 / (1 - self._discount)
+        rows, left = discounted(self._chain, self.model.discount).process, np.ones(self._chain.n_states)
+        for steps in range(1, _STEPS_WITH_NO_WAY_OUT):
+            left = group_sums(rows.probability.floats * left[rows.successor], rows.outcome_start)
+            if left.max() < 1 - 1e-9:
+                return steps / (1 - float(left.max()))
+        return math.inf
 
     @cached_property
     def _chain(self) -> Process:
@@ -249,6 +287,12 @@ class _Simulator:
     @cached_property
     def _can_earn(self) -> Bools:
         return search_backward(self._chain, self._chain.reward.floats != 0).reached
+
+
+def _per_unit_of_time(paid: Floats, taken: Floats) -> Floats:
+    """From two stretches of each episode. A ratio of sums is biased, and the jackknife removes most of that."""
+    whole = np.nan_to_num(paid.sum(axis=0) / taken.sum(axis=0), posinf=0, neginf=0)
+    return np.asarray(np.where((taken > 0).all(axis=0), 2 * whole - (paid / taken).mean(axis=0), whole))
 
 
 def _mean_and_error(returns: Floats) -> tuple[float, float]:

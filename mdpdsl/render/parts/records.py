@@ -31,7 +31,9 @@ def shown_states(valuation: Valuation, state: int | None = None) -> Ints:
     return np.arange(len(valuation.value)) if valuation.known is None else np.flatnonzero(valuation.known)
 
 
-def state_records(valuation: Valuation, state: int | None = None, q: bool = False, others: Others = MappingProxyType({})) -> Records:
+def state_records(
+    valuation: Valuation, state: int | None = None, q: bool = False, others: Others = MappingProxyType({})
+) -> Records:
     """The JSON `states` list, for every known state or for one."""
     model, shown = valuation.model, shown_states(valuation, state)
     parts = [*opening(model.states, shown), *_json_numbers(valuation, valuation.value, shown)]
@@ -58,7 +60,11 @@ def state_records(valuation: Valuation, state: int | None = None, q: bool = Fals
 
 
 def state_sheet(
-    valuation: Valuation, state: int | None = None, q: bool = False, stage: int = 0, others: Others = MappingProxyType({})
+    valuation: Valuation,
+    state: int | None = None,
+    q: bool = False,
+    stage: int = 0,
+    others: Others = MappingProxyType({}),
 ) -> Sheet:
     """The CSV form. It begins with the state, `value` and `action`, so that it is an answer file too."""
     model, shown = valuation.model, shown_states(valuation, state)

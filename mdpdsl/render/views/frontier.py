@@ -11,6 +11,7 @@ from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.questions.tradeoffs.frontier import Corner, Frontier
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
+from mdpdsl.render.mathematics import Math
 from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal, upper_bound
 from mdpdsl.render.parts.records import state_object
 from mdpdsl.render.parts.totals import set_aside
@@ -34,7 +35,9 @@ def document(frontier: Frontier) -> Document:
 
     slopes = ["", *(slope(*pair) for pair in pairwise(frontier.corners))]
     rows = [[str(k + 1), *map(number, each.totals.values()), slopes[k]] for k, each in enumerate(frontier.corners)]
-    how: Inline = ("in exact arithmetic.",) if frontier.is_exact else ("to within ", upper_bound(bound), ".")
+    how: tuple[str | Math, ...] = (
+        ("in exact arithmetic.",) if frontier.is_exact else ("to within ", upper_bound(bound), ".")
+    )
     blocks: Document = [
         title(frontier.model, constraints=False),
         Text((f"The trade-off between {first} and {second} from the start has {counted(count, 'corner')}, ", *how)),

@@ -9,11 +9,10 @@ from mdpdsl.questions.experiments.simulation import Simulation
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math
-from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal, rounded, upper_bound
+from mdpdsl.render.numbers import PLACES, decimal, exact_text, exact_with_decimal, rounded, upper_bound
 from mdpdsl.render.parts.cells import Cells, Columns
+from mdpdsl.render.parts.totals import total_blocks
 from mdpdsl.render.views.model import title
-
-_STEP_KEYS = ["step", "state", "action", "reward", "next_state"]
 
 
 def document(simulation: Simulation) -> Document:
@@ -34,7 +33,13 @@ def document(simulation: Simulation) -> Document:
         *(block for k in range(len(simulation.shown)) for block in _episode(simulation, k)),
     ]
     blocks += [Text(f"{counted(simulation.episodes, 'episode')} of {policy}, with seed {simulation.seed}.")]
-    return [*blocks, Table(["quantity", "result"], rows), *_cut_off(simulation), *_surprise(simulation)]
+    return [
+        *blocks,
+        Table(["quantity", "result"], rows),
+        *total_blocks(solution, PLACES),
+        *_cut_off(simulation),
+        *_surprise(simulation),
+    ]
 
 
 def data(simulation: Simulation) -> dict[str, Any]:
@@ -58,7 +63,7 @@ def data(simulation: Simulation) -> dict[str, Any]:
             "return": simulation.returns[k],
             "length": simulation.lengths[k],
             "ended": simulation.ended[k],
-            "steps": [dict(zip(_STEP_KEYS, step, strict=True)) for step in _steps(simulation, k)],
+            "steps": [dict(zip(_step_keys(simulation), step, strict=True)) for step in _steps(simulation, k)],
         }
         for k in range(len(simulation.shown))
     ]
@@ -69,7 +74,7 @@ def sheet(simulation: Simulation) -> Sheet:
     """A row for each episode, or for each step of those shown."""
     if simulation.shown:
         steps = ((k + 1, *step) for k in range(len(simulation.shown)) for step in _steps(simulation, k))
-        return ["episode", *_STEP_KEYS], steps
+        return ["episode", *_step_keys(simulation)], steps
     numbers = Cells(list(range(1, simulation.episodes + 1)))
     columns = [Cells(simulation.returns.tolist()), Cells.coded(simulation.lengths, int)]
     return ["episode", "return", "length", "cut_off"], Columns([numbers, *columns, Cells.coded(~simulation.ended, int)])
@@ -79,7 +84,7 @@ def quantity(simulation: Simulation) -> str:
     """What an episode's number is."""
     model = simulation.solution.model
     if model.criterion.average:
-        return f"{'cost' if model.minimize else 'reward'} per step"
+        return f"{'cost' if model.minimize else 'reward'} per {'unit of time' if model.process.timing else 'step'}"
     return "cost" if model.minimize else "return"
 
 
@@ -93,6 +98,10 @@ def _tidy(number: float) -> Math:
     return rounded(rational(f"{number:.12g}") if math.isfinite(number) else float(number))
 
 
+def _step_keys(simulation: Simulation) -> list[str]:
+    return ["step", "state", "action", "reward", "next_state", *["time"] * bool(simulation.model.process.timing)]
+
+
 def _steps(simulation: Simulation, episode: int) -> Iterator[tuple[Any, ...]]:
     label = simulation.solution.model.states.label
     for time, step in enumerate(simulation.shown[episode]):
@@ -102,18 +111,30 @@ def _steps(simulation: Simulation, episode: int) -> Iterator[tuple[Any, ...]]:
             step.action,
             step.reward,
             None if step.next_state is None else label(step.next_state),
+            *([] if step.time is None else [step.time]),
         )
 
 
 def _episode(simulation: Simulation, episode: int) -> Document:
     rows = [
-        [str(time), state, action or "-", _tidy(reward), "(end)" if following is None else following]
-        for time, state, action, reward, following in _steps(simulation, episode)
+        [
+            str(time),
+            state,
+            action or "-",
+            _tidy(reward),
+            "(end)" if following is None else following,
+            *map(decimal, clock),
+        ]
+        for time, state, action, reward, following, *clock in _steps(simulation, episode)
     ]
     length, outcome = int(simulation.lengths[episode]), "" if simulation.ended[episode] else ", cut off"
     heading = f"Episode {episode + 1}: {counted(length, 'step')}{outcome}, {quantity(simulation)} "
     header = ["step", "state", "action", "cost" if simulation.solution.model.minimize else "reward", "next state"]
-    blocks: Document = [Heading((heading, _tidy(simulation.returns[episode]))), Table(header, rows, "rllrl")]
+    header += _step_keys(simulation)[len(header) :]
+    blocks: Document = [
+        Heading((heading, _tidy(simulation.returns[episode]))),
+        Table(header, rows, "rllrlr"[: len(header)]),
+    ]
     return [*blocks, Text(f"These are its first {len(rows):,} steps.")] if len(rows) < length else blocks
 
 
