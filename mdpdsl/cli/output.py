@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from mdpdsl.cli.options import presentation_options
-from mdpdsl.cli.progress import showing_progress
 from mdpdsl.core.result import Presentation, Result, check_presentation
+from mdpdsl.render.progress import showing_progress
 
 WRONG, REFUSED, INTERRUPTED = 1, 2, 130
 

@@ -1,6 +1,7 @@
 """Compiling a spec, and what its model can still ask of it."""
 
-from collections.abc import Sequence
+import copyreg
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mdpdsl.compiler.assembly import Assembly
@@ -54,8 +55,12 @@ class Spec:
     """The `Origin` of a compiled model."""
 
     def __init__(self, assembly: Assembly, model: Model) -> None:
-        self.program, self._assembly, self._model = assembly.program, assembly, model
+        self.assembly, self._model = assembly, model
         self._policies: dict[str, Policy] = {}
+
+    @property
+    def program(self) -> CheckedSpec:
+        return self.assembly.program
 
     @property
     def source(self) -> Source:
@@ -82,7 +87,7 @@ class Spec:
         self.program.findings.refuse()
 
     def span(self, choice: int) -> Span | None:
-        return self._assembly.span(choice)
+        return self.assembly.span(choice)
 
     def recompile(self, overrides: Overrides) -> Model:
         program = self.program
@@ -98,6 +103,22 @@ class Spec:
     def constant(self, name: str) -> object:
         self.program.outline.expect_constant(name)
         return _plain(self.program.environment.constants[name])
+
+
+def _as_pickled(assembly: Assembly) -> tuple[Callable[..., Assembly], tuple[object, ...]]:
+    """An assembly holds functions and interval numbers, so it travels as its spec, and is compiled again."""
+    program = assembly.program
+    return _reassembled, (program.outline.source, program.overrides, program.symbols)
+
+
+@headroom()
+def _reassembled(source: Source, overrides: Overrides, symbols: Sequence[str]) -> Assembly:
+    spec = _compiled(Outline(source, parse(source)), overrides, symbols).origin
+    assert isinstance(spec, Spec)
+    return spec.assembly
+
+
+copyreg.pickle(Assembly, _as_pickled)
 
 
 def _plain(value: Scalar) -> object:

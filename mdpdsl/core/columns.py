@@ -6,8 +6,8 @@ Every column promises `|floats - truth| <= 4 ulps + radius`. The certifier relie
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial, wraps
+from typing import TYPE_CHECKING, ParamSpec
 
 import numpy as np
 
@@ -20,6 +20,21 @@ from mdpdsl.core.numbers import Rational, quotient, simplest_fraction, to_float,
 
 if TYPE_CHECKING:
     from sympy import Expr
+
+
+Operands = ParamSpec("Operands")
+
+
+def derivation(derive: Callable[Operands, "Derived"]) -> Callable[Operands, "Column"]:
+    """The column remembers this call, and is pickled as the call, since its closures cannot be."""
+
+    @wraps(derive)
+    def remembering(*operands: Operands.args, **named: Operands.kwargs) -> "Column":
+        column = derive(*operands, **named)
+        vars(column)["call"] = partial(remembering, *operands, **named)
+        return column
+
+    return remembering
 
 
 class Column(ABC):
@@ -70,7 +85,8 @@ class Column(ABC):
         """The view with the number type of another array."""
         return self.exact if like.dtype == object else self.floats
 
-    def take(self, index: Index) -> "Column":
+    @derivation
+    def take(self, index: Index) -> "Derived":
         positions = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
         return Derived(
             len(positions),
@@ -79,10 +95,12 @@ class Column(ABC):
             lambda: None if self.radius is None else self.radius[index],
         )
 
-    def __neg__(self) -> "Column":
+    @derivation
+    def __neg__(self) -> "Derived":
         return Derived(len(self), lambda: 0.0 - self.floats, lambda index: -self.exact_at(index), lambda: self.radius)
 
-    def __add__(self, other: "Column") -> "Column":
+    @derivation
+    def __add__(self, other: "Column") -> "Derived":
         return Derived(
             len(self),
             lambda: self.floats + other.floats,
@@ -90,7 +108,8 @@ class Column(ABC):
             lambda: balls.add(self.enclosure(), other.enclosure()).radius,
         )
 
-    def __mul__(self, other: "Column") -> "Column":
+    @derivation
+    def __mul__(self, other: "Column") -> "Derived":
         return Derived(
             len(self),
             lambda: self.floats * other.floats,
@@ -98,7 +117,8 @@ class Column(ABC):
             lambda: balls.multiply(self.enclosure(), other.enclosure()).radius,
         )
 
-    def sums(self, start: Ints) -> "Column":
+    @derivation
+    def sums(self, start: Ints) -> "Derived":
         """The sum of each group."""
 
         def exact_at(index: Index) -> Array:
@@ -244,6 +264,12 @@ class Derived(Column):
 
     def exact_at(self, index: Index) -> Array:
         return self.find_exact(index)
+
+    def __reduce__(self) -> tuple[Callable[..., Column], tuple[object, ...]]:
+        if "call" in vars(self):
+            return vars(self)["call"], ()
+        radius = None if self.radius is None else self.radius.copy
+        return Derived, (self.size, self.floats.copy, self.exact.__getitem__, *filter(None, [radius]))
 
 
 @dataclass(frozen=True, eq=False)

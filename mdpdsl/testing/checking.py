@@ -1,22 +1,33 @@
 """Running a solver on many models, and reporting the smallest on which it is wrong."""
 
 import math
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from numbers import Real
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
+from mdpdsl.core.progress import announce
 from mdpdsl.formats.exporting import numeral
+from mdpdsl.formats.library import examples
 from mdpdsl.formats.table_spec import spec_text
+from mdpdsl.render.escaping import abridged
+from mdpdsl.render.progress import showing_progress
 from mdpdsl.testing.cases import CRITERIA, Case, bundled_cases, random_cases
 from mdpdsl.testing.judging import Fault, Solver, Trial
 from mdpdsl.testing.shrinking import shrink
 
+_SCREEN_LINES, _SCREEN_WIDTH = 40, 120
 _FEWEST_MODELS = 20  # for a pass to mean something
 
 
 class SolverFailure(AssertionError):
-    """The whole message is a spec: comments that say what went wrong, the model, and claims with the right answer."""
+    """`spec` has comments that say what went wrong, the model, and claims with the right answer.
+
+    It is also the message, if it fits a screen. Otherwise the message is the comments, and names a file that has it.
+    """
+
+    spec: str
 
 
 def check_solver(
@@ -41,13 +52,21 @@ def check_solver(
         raise SpecError(f"the solver must be a function, not {type(solver).__name__}")
     if not (isinstance(tolerance, Real) and 0 < float(tolerance) < math.inf):
         raise SpecError(f"the tolerance must be a number above 0, not {tolerance!r}")
-    for kind in kinds:
-        trials = (
-            Trial(case, tolerance) for case in chain(random_cases(kind, seed, random_models), bundled_cases(kind))
-        )
-        if failed := _first_failure(solver, (trial for trial in trials if trial.is_fair)):
-            trial, fault = _smallest(solver, *failed)
-            raise SolverFailure(_report(trial, fault)) from fault.error
+    with showing_progress():
+        for kind in kinds:
+            cases = chain(random_cases(kind, seed, random_models), bundled_cases(kind))
+            if failed := _first_failure(solver, _fair_trials(cases, tolerance, kind, random_models)):
+                trial, fault = _smallest(solver, *failed)
+                raise _failure(trial, fault) from fault.error
+
+
+def _fair_trials(cases: Iterator[Case], tolerance: float, kind: str, random_models: int) -> Iterator[Trial]:
+    most = random_models + len(examples().entries)
+    for count, case in enumerate(cases):
+        announce(f"{kind}: {case.name}", count / most)
+        trial = Trial(case, tolerance)
+        if trial.is_fair:
+            yield trial
 
 
 def _first_failure(solver: Solver, trials: Iterator[Trial]) -> tuple[Trial, Fault] | None:
@@ -69,6 +88,7 @@ def _smallest(solver: Solver, trial: Trial, fault: Fault) -> tuple[Trial, Fault]
     seen = {trial.case: (trial, fault)}
 
     def still_fails(case: Case) -> bool:
+        announce(f"shrinking a failure: {len(case.rows):,} states")
         smaller = Trial(case, trial.tolerance)
         if smaller.is_fair and (found := smaller.fault(solver)) and found.kind == fault.kind:
             seen[case] = smaller, found
@@ -77,14 +97,19 @@ def _smallest(solver: Solver, trial: Trial, fault: Fault) -> tuple[Trial, Fault]
     return seen[shrink(trial.case, still_fails)]
 
 
-def _report(trial: Trial, fault: Fault) -> str:
+def _failure(trial: Trial, fault: Fault) -> SolverFailure:
     case, function = trial.case, "gain" if trial.case.criterion.average else "V"
-    comments = [
-        f"The solver fails on the model below: {fault.kind}.",
-        *fault.details,
-        f"The tolerance is {trial.tolerance:g}, and the model was shrunk from {case.name}. This message is its spec.",
-    ]
+    details = "\n".join([f"The solver fails on the model below: {fault.kind}.", *fault.details]).splitlines()
+    comments = [f"# {abridged(line, _SCREEN_WIDTH - 2)}" for line in details[: _SCREEN_LINES // 2]]
+    comments.append(f"# The tolerance is {trial.tolerance:g}, and the model was shrunk from {case.name}.")
     claims = [f"expect {function}({state}) == {numeral(value)}" for state, value in enumerate(trial.truth.value.exact)]
-    return "\n".join(
-        [*(f"# {line}" for line in "\n".join(comments).splitlines()), spec_text(case.model).rstrip(), *claims]
-    )
+    body = "\n".join([spec_text(case.model).rstrip(), *claims])
+    message = spec = "\n".join(comments) + f" This message is its spec.\n{body}"
+    if sum(len(line) // _SCREEN_WIDTH + 1 for line in spec.splitlines()) > _SCREEN_LINES:
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="failure-", suffix=".mdp", delete=False) as file:
+            file.write(spec)
+        where = f"# It has {len(case.rows):,} states. Its spec is this error's .spec, and is saved as {file.name}"
+        message = "\n".join([*comments, where])
+    failure = SolverFailure(message)
+    failure.spec = spec
+    return failure

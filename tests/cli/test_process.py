@@ -44,7 +44,7 @@ def test_a_closed_pipe_is_quiet():
 def test_long_work_shows_progress_on_a_terminal():
     screen, terminal = pytest.importorskip("pty").openpty()
     script = (
-        "import sys; from mdpdsl.cli.progress import showing_progress; from mdpdsl.core.progress import announce\n"
+        "import sys; from mdpdsl.render.progress import showing_progress; from mdpdsl.core.progress import announce\n"
         "with showing_progress(): announce('sweeping [row]', 0.5); sys.stdin.read()"
     )
     environment = os.environ | {"TERM": "xterm"}

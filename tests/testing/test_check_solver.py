@@ -1,4 +1,5 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,7 +41,12 @@ def failure(solver, **options):
     """The message, and the model in it, whose claims hold."""
     with pytest.raises(SolverFailure) as caught:
         check_solver(solver, **options)
-    model = mdpdsl.loads(str(caught.value))
+    model, lines = mdpdsl.loads(caught.value.spec), str(caught.value).splitlines()
+    assert sum(len(line) // 120 + 1 for line in lines) <= 40
+    if str(caught.value) != caught.value.spec:
+        saved = Path(lines[-1].partition("saved as ")[2])
+        assert saved.read_text() == caught.value.spec
+        saved.unlink()
     assert mdpdsl.check(model).ok
     return str(caught.value), model
 

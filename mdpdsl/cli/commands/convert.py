@@ -2,7 +2,7 @@ import click
 
 import mdpdsl
 from mdpdsl.cli.options import Keywords, model_options, policy_option
-from mdpdsl.cli.progress import showing_progress
+from mdpdsl.render.progress import showing_progress
 
 
 @click.command("convert")

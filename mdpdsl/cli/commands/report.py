@@ -14,7 +14,7 @@ from mdpdsl.cli.options import (
     stage_option,
 )
 from mdpdsl.cli.output import WRONG, complain, named_inputs
-from mdpdsl.cli.progress import showing_progress
+from mdpdsl.render.progress import showing_progress
 
 
 @click.command("report")
