@@ -20,7 +20,7 @@ from mdpdsl.core.limits import MAX_OUTCOMES
 T = TypeVar("T")
 
 TARGET_ROWS = 2**17
-_WORTH_A_LOOK = 8 * TARGET_ROWS  # made so far, for a forecast
+_WORTH_A_LOOK = 8 * TARGET_ROWS  # rows, from which on the total is estimated
 _WORKING_BYTES = 150  # for each row in flight
 
 
@@ -71,12 +71,12 @@ def in_blocks(count: int, work: Callable[[Ints], T], first: int = 1024) -> Itera
 class SizeEstimate:
     """Tells early whether a pass over many items will make more than `capacity` of something.
 
-    The items so far may be unlike the others, so random samples have the last word.
+    The items so far may be unlike the others, so the estimate comes from random samples.
     """
 
     def __init__(self, count: int, capacity: int, measure: Callable[[Ints], int]) -> None:
         self.count, self.capacity, self.measure = count, capacity, measure
-        self.made, self._next_look = 0, 0 if count > TARGET_ROWS else _WORTH_A_LOOK
+        self.made, self._next_look = 0, 0 if count > _WORTH_A_LOOK else _WORTH_A_LOOK
 
     def excess(self, items: Ints, made: int) -> int | None:
         """Note a finished block. Gives the total to expect, if that is too much."""

@@ -28,7 +28,8 @@ def layered(below: Overrides, above: Overrides) -> Overrides:
     """`average` drops the rest of the criterion below it, which drops it. `discount` and `interest` drop each other."""
     constants = dict(below.constants)
     for name, value in above.constants.items():
-        constants[name] = OverrideHistory([*_history(constants[name]), value]) if name in constants else value
+        may_read_earlier = name in constants and isinstance(value, str | Expression)
+        constants[name] = OverrideHistory([*_history(constants[name]), value]) if may_read_earlier else value
     if above.average:
         return replace(above, constants=constants)
     rates = below if above.discount is None and above.interest is None else above

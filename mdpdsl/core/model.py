@@ -213,6 +213,12 @@ class Model(Result):
             constraints=(),
         )
 
+    def with_constants(self, /, **constants: object) -> "Model":
+        """The same spec, with these constants on top of those that it was loaded with."""
+        if not self.origin:
+            raise SpecError(f"{self.name} has no spec, so it has no constants to change")
+        return self.origin.recompile(Overrides(constants))
+
     def with_criterion(self, criterion: Criterion) -> "Model":
         """For a model that has no spec to compile again."""
         if criterion == self.criterion:

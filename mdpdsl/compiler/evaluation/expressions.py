@@ -4,6 +4,7 @@ What a row does not evaluate cannot fail in it, so a branch is computed in a sco
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple
 
@@ -14,6 +15,7 @@ from mdpdsl.compiler.evaluation import rest, rounded
 from mdpdsl.compiler.evaluation.scope import CURRENT, Scope
 from mdpdsl.compiler.values import operators, scalars
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
+from mdpdsl.compiler.values.estimates import repeated
 from mdpdsl.compiler.values.functions import BUILTINS
 from mdpdsl.compiler.values.lotteries import REST, explode
 from mdpdsl.compiler.values.operators import truth
@@ -42,6 +44,7 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _MANY = 64  # turns of a comprehension
+_MANY_ROWS, _MOST_HOISTED = 4096, 8
 
 
 @dataclass(eq=False, repr=False)
@@ -176,13 +179,30 @@ def _unary(node: Operation, scope: Scope) -> Value:
 
 def _chain(node: Operation, scope: Scope) -> Value:
     first = node.operands[0]
-    value = evaluate(first, scope)
-    for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+    done, value = (scope.size >= _MANY_ROWS and _hoisted(node, scope)) or (1, evaluate(first, scope))
+    for symbol, operand in zip(node.operators[done - 1 :], node.operands[done:], strict=True):
         other = evaluate(operand, scope)
         if symbol == "[]" and type(value) is tuple and type(other) is Fractions and _is_constant(first, value, scope):
-            value = operators.pooled(value, scope.environment.pools, scope.size)
-        value = operators.power(value, other, node.at) if symbol == "**" else operators.ARITHMETIC[symbol](value, other)
+            value = operators.look_up(value, other, scope.environment.pools)
+        elif symbol == "**":
+            value = operators.power(value, other, node.at)
+        else:
+            value = operators.ARITHMETIC[symbol](value, other)
     return value
+
+
+def _hoisted(node: Operation, scope: Scope) -> tuple[int, Value] | None:
+    """The most operands at the start of a chain that an outer scope can compute, and their result.
+
+    In `wage + (1 + r) * a - k`, all but k is computed once for each state, and not for each of its actions.
+    """
+    for count in range(min(len(node.operands), _MOST_HOISTED), 1, -1):
+        if found := scope.outer(syntax.free_names(*node.operands[:count])):
+            start = syntax.Binary(node.at, node.operators[: count - 1], node.operands[:count])
+            with suppress(EvaluationError):  # perhaps in a row that is not among ours
+                return count, repeated(evaluate(start, found[0]), found[1])
+            break
+    return None
 
 
 def _is_constant(node: Expression, value: Value, scope: Scope) -> bool:

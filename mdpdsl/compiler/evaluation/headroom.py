@@ -12,6 +12,8 @@ from mdpdsl.core.limits import MAX_HEIGHT
 
 _PRECISION = 320  # bits of an irrational number
 _FRAMES = 12 * MAX_HEIGHT  # passes over the tree are recursive, and the tree is no higher than its limit
+# Once glibc has freed a block of this size, it reuses smaller ones. Until then it maps fresh pages for every array.
+_HEAP = 30 * 2**20
 
 _lock, _loans, _borrowers = Lock(), ExitStack(), 0
 
@@ -26,6 +28,7 @@ def headroom() -> Iterator[None]:
             _loans.callback(setattr, ctx, "prec", ctx.prec)
             sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
             ctx.prec = max(ctx.prec, _PRECISION)
+            np.empty(_HEAP, np.uint8)
         _borrowers += 1
     try:
         with np.errstate(all="ignore"):

@@ -1,6 +1,6 @@
 """What names mean: for the whole spec, and for some rows of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,10 +15,13 @@ from mdpdsl.core.states import spell
 from mdpdsl.language.syntax import Call, Definition, Expression, Name, Place, walk
 
 CURRENT = "$"  # before the name of a state variable or `stage`, which no local can hide from a function
+_FEWER = 8  # times as many rows, for an expression to be computed in an outer scope
 NAMES: Mapping[str, Callable[[], Scalar]] = {"bool": lambda: (False, True), "uniform": lambda: UNIFORM}
 
 
 def action_label(name: Label, arguments: tuple[Scalar, ...]) -> str:
+    if len(arguments) == 1 and type(only := arguments[0]) is int and abs(only) < 2**63:  # there may be millions
+        return f"{name}({only})"
     return f"{name}{spell(nameable(arguments, 'an argument of an action'))}" if arguments else spell(name)
 
 
@@ -58,7 +61,7 @@ class Scope:
     A sealed scope, such as a function's, inherits only the current state.
     """
 
-    __slots__ = ("environment", "inherited", "is_sealed", "names", "parent", "rows", "size", "turns")
+    __slots__ = ("coarse", "environment", "inherited", "is_sealed", "names", "parent", "rows", "size", "turns")
 
     def __init__(
         self,
@@ -71,6 +74,7 @@ class Scope:
         self.environment, self.size, self.names, self.parent, self.rows = environment, size, names, parent, rows
         self.inherited: dict[str, Value | None] = {}
         self.is_sealed = False
+        self.coarse: tuple[Scope, Ints] | None = None  # of an outermost scope: its states once each, and each row's
         self.turns: int = parent.turns if parent else 1  # how often the loops around it repeat
 
     def __getitem__(self, name: str) -> Value:
@@ -111,6 +115,17 @@ class Scope:
         rows = np.flatnonzero(held.numerators)
         return self.only(rows) if len(rows) else None
 
+    def outer(self, names: Set[str]) -> "tuple[Scope, Ints] | None":
+        """A scope of far fewer rows in which these names mean the same, and the row there of each row here."""
+        scope, is_sealed = self, False
+        while scope.size * _FEWER > self.size:
+            if scope.coarse and scope.coarse[0].size * _FEWER <= self.size:
+                return scope.coarse[0], scope.coarse[1][self.trace(None, scope)]
+            if scope.parent is None or not names.isdisjoint(scope.names):
+                return None
+            scope, is_sealed = scope.parent, is_sealed or scope.is_sealed
+        return scope.binding({}, is_sealed), self.trace(None, scope)
+
     def marks(self, ancestor: "Scope") -> Condition:
         """Whether each row of an ancestor is among these."""
         if self.size == ancestor.size:
@@ -121,7 +136,9 @@ class Scope:
 
     def trace(self, rows: Ints | None, ancestor: "Scope | None" = None) -> Ints:
         """What some rows (None for all) are in an ancestor, by default the outermost."""
-        scope, rows = self, np.arange(self.size) if rows is None else rows
+        scope = self
         while scope is not ancestor and scope.parent:
-            scope, rows = scope.parent, rows if scope.rows is None else scope.rows[rows]
-        return rows
+            if scope.rows is not None:
+                rows = scope.rows if rows is None else scope.rows[rows]
+            scope = scope.parent
+        return np.arange(self.size) if rows is None else rows

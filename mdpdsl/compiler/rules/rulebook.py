@@ -134,7 +134,7 @@ class Rulebook:
             own = choices if len(rows) == size else choices.take(rows)
             try:
                 if k not in faults.rules and not (k <= TERMINAL and context.purpose is Purpose.SUCCESSORS):
-                    parts.append((rows, self.rules[k].run(sites.scope(own.site), own.action, context)))
+                    parts.append((rows, self.rules[k].run(sites.scope_of_choices(own.site), own.action, context)))
             except EvaluationError as error:
                 faults.sites.append(own.site[failing(error)])
                 if not faults.is_lenient:

@@ -197,6 +197,13 @@ class Sites:
     def __len__(self) -> int:
         return int(self.codes.shape[1]) * (len(self.stages) if isinstance(self.stages, range) else 1)
 
+    def scope_of_choices(self, sites: Ints) -> Scope:
+        """Where many rows share a site, the scope knows its distinct sites too."""
+        scope, first, last = self.scope(sites), int(sites.min()), int(sites.max())
+        if 8 * (last - first + 1) <= len(sites):
+            scope.coarse = self.scope(np.arange(first, last + 1)), sites - first
+        return scope
+
     def scope(self, sites: Ints) -> Scope:
         stages = None
         if isinstance(self.stages, range):

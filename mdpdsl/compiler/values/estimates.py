@@ -14,7 +14,18 @@ from mdpdsl.compiler.values.grouping import Key
 from mdpdsl.compiler.values.numbers import RATIONALS, Real
 from mdpdsl.compiler.values.quotients import Quotients
 from mdpdsl.compiler.values.scalars import Scalar
-from mdpdsl.compiler.values.vectors import Coded, Condition, Fractions, Value, Vector, array, distinct, flags, spread
+from mdpdsl.compiler.values.vectors import (
+    Coded,
+    Condition,
+    Fractions,
+    Value,
+    Vector,
+    array,
+    distinct,
+    flags,
+    spread,
+    take,
+)
 from mdpdsl.core import balls
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.balls import Balls
@@ -81,6 +92,17 @@ def exact(value: Value) -> Value:
     return value.precise() if type(value) is Estimates and value.is_rational else value
 
 
+def repeated(value: Value, rows: Ints) -> Value:
+    """`take`, of many more rows than the value has. What is costly is done before they are repeated."""
+    few = exact(value)
+    is_long = type(few) is Quotients or (
+        type(few) is Fractions and few.numerators.dtype == object and few.denominator > 1
+    )
+    if not isinstance(few, Vector) or not is_long or len(rows) < WORTHWHILE:
+        return take(few, rows)
+    return Estimates(enclosure(few).take(rows), lambda inner: few.take(rows if inner is None else rows[inner]), [])
+
+
 def precise_at(value: Value, rows: Ints | None) -> Value:
     if type(value) is Estimates:
         return value.precise(rows)
@@ -104,7 +126,10 @@ def enclosure(value: Value) -> Balls:
     if type(value) is Estimates:
         return value.floats
     if type(value) is Fractions:
-        middle = Ratios(value.numerators, value.denominator).floats
+        if max(value.bound, value.denominator) < 10**150:  # no float overflows, and it rounds three times
+            middle = np.true_divide(value.numerators, float(value.denominator), dtype=float, casting="unsafe")
+        else:
+            middle = Ratios(value.numerators, value.denominator).floats
         is_exact = value.denominator == 1 and value.bound < 2**53
         return Balls(middle, np.zeros(len(middle))) if is_exact else balls.rounded(middle, 2, value.numerators != 0)
     if type(value) is Quotients:

@@ -46,6 +46,8 @@ def grouped(*keys: Key) -> Groups:
         member = slots[used]
         slots[used] = rows[: len(used)]
         return Groups(slots[codes], member)
+    if (codes[1:] > codes[:-1]).all():
+        return Groups(rows, rows)
     bits = len(codes).bit_length()
     if space < 2 ** (63 - bits):  # sorting values is several times faster than argsort
         ordered = np.left_shift(codes, bits, dtype=np.int64)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdpdsl.compiler.values import fractions, numbers, quotients, scalars
 from mdpdsl.compiler.values.errors import EvaluationError
-from mdpdsl.compiler.values.estimates import WORTHWHILE, Estimates, compared, estimated, exact, is_irrational
+from mdpdsl.compiler.values.estimates import WORTHWHILE, Estimates, compared, estimated, exact, is_irrational, repeated
 from mdpdsl.compiler.values.grouping import partition
 from mdpdsl.compiler.values.quotients import Quotients, as_quotients
 from mdpdsl.compiler.values.scalars import Scalar, Set, TableValue
@@ -343,11 +343,15 @@ def first_failure(failed: Condition, describe: Callable[..., EvaluationError], *
         raise error
 
 
-def pooled(value: Scalar, cache: dict[int, tuple[Scalar, Vector]], size: int) -> Vector:
-    """A constant list in every row, with the pool that it had the last time, so that it is flattened once."""
-    if id(value) not in cache:
-        cache[id(value)] = value, vector([value])
-    return cache[id(value)][1].take(np.zeros(size, np.intp))
+def look_up(items: tuple[Scalar, ...], key: Fractions, cache: dict[int, tuple[Scalar, Vector]]) -> Value:
+    """`index` into a constant list, which becomes a vector only the first time."""
+    places = fractions.whole(key)
+    if places is None or places.min() < 0 or places.max() >= len(items):
+        return index(items, key)
+    if id(items) not in cache:
+        cache[id(items)] = items, vector(items)
+    column = cache[id(items)][1]
+    return settled(repeated(column, places) if len(column) < len(places) else column.take(places))
 
 
 ARITHMETIC: dict[str, Operation] = {
