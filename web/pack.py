@@ -16,7 +16,7 @@ from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 PROJECT, LIBRARIES, DIST, SITE = Path("/project"), Path("/libraries"), Path("/dist"), Path("/site")
-UNUSED_FOLDERS = {"tests", "test", "benchmarks", "f2py", "include", "lib/pkgconfig", "__pycache__", "_examples"}
+UNUSED_FOLDERS = {"tests", "test", "testing", "benchmarks", "f2py", "include", "__pycache__", "_examples"}
 UNUSED_SUFFIXES = {".pyi", ".pxd", ".pyx", ".a", ".h", ".c"}
 
 
@@ -53,8 +53,10 @@ def write_standard_library() -> None:
 
 def pack() -> str:
     """Writes the archives, and gives what the page itself needs to know."""
+    os.umask(0o022)
     sys.dont_write_bytecode, os.environ["XDG_CACHE_HOME"] = True, str(SITE / "cache")
     contents = dict(files(PROJECT / "mdpdsl", "mdpdsl")) | dict(files(PROJECT / "grammars", "mdpdsl/_data/grammars"))
+    contents[f"{SITE}/threadpoolctl.py"] = (LIBRARIES / "threadpoolctl.py").read_bytes()
     for name in "numpy", "flint", "python_flint.libs", "lark":
         contents |= files(LIBRARIES / name, name)
 

@@ -31,11 +31,11 @@ from mdpdsl.solving.solution import Solution
 Changes: TypeAlias = Generator[dict[str, object], None, None]
 
 _MOST_STATES = 10**5  # that are built without being asked
+_QUICK_TO_TRACE = 1500  # entries, up to which the steps are worked out without being asked for
 _NAME = "spec"
 
 
 def answer(text: str, is_insistent: bool) -> Changes:
-    """The values first, since they are awaited, and then the claims and the steps."""
     analysis = _analysis(text)
     marks, _, size = analysis.survey
     if size > _MOST_STATES and not is_insistent:
@@ -48,25 +48,33 @@ def answer(text: str, is_insistent: bool) -> Changes:
         yield {"marks": analysis.marked(refusal.diagnostics)}
         raise
     with notation_of(solution):
-        model, steps = solution.model, explorer_data(solution, {})
+        model = solution.model
         yield {
             "marks": [],
             "summary": plain(title(model).text).removeprefix(f"{_NAME}: "),
             "shortfall": solution.shortfall,
             "values": section(solution),
-            "explorer": next(steps),
+            "explorer": next(explorer_data(solution, {})),
+            "hasQuickSteps": model.process.size <= _QUICK_TO_TRACE,
             "policies": [*(model.origin.policy_names if model.origin else ()), "uniform"],
         }
         yield {"diagram": diagram(solution)}
-        verdicts = []
-        for verdict in analysis.each_verdict():
-            verdicts.append(verdict)
-            yield {}
-        yield {"marks": verdicts, "verdicts": verdicts}
-        for data in steps:
+
+
+def claims(text: str) -> Changes:
+    verdicts = []
+    for verdict in _analysis(text).each_verdict():
+        verdicts.append(verdict)
+        yield {}
+    yield {"marks": verdicts, "verdicts": verdicts}
+
+
+def steps(text: str) -> Changes:
+    with notation_of(solution := _solution(text)):
+        for data in explorer_data(solution, {}):
             whole = data
             yield {}
-        yield {"steps": whole}
+    yield {"steps": whole}
 
 
 def cross_check(text: str) -> Changes:
@@ -98,11 +106,12 @@ def definition(text: str, line: int, character: int) -> Changes:
 
 
 _REQUESTS: dict[str, Callable[..., Changes]] = {
-    request.__name__: request for request in (answer, cross_check, mark, export, completions, hover, definition)
+    request.__name__: request
+    for request in (answer, claims, steps, cross_check, mark, export, completions, hover, definition)
 }
 
 
-def steps_of(name: str, arguments: str, listener: Listener) -> Iterator[str]:
+def respond(name: str, arguments: str, listener: Listener) -> Iterator[str]:
     """A request, from JSON to JSON. Requests take turns, so each keeps its context to itself."""
 
     def changes() -> Changes:

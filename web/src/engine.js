@@ -7,7 +7,7 @@ let worker, isReady, lastId = 0, watchdog;
 
 export const events = new EventTarget();
 const say = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
-export const isRunning = (name) => requests.has(name);
+export const isBusy = () => [...requests.keys()].some((name) => !["completions", "hover", "definition"].includes(name));
 export const isStarting = () => !isReady;
 
 function start() {
@@ -27,14 +27,14 @@ function receive({ id, change, done, activity, failure, trace, isReady: hasStart
   } else if (request) {
     if (request.message.name === "answer") clearTimeout(watchdog);
     if (change) request.onChange(JSON.parse(change));
-    if (done) end(request);
+    if (done) end(request, true);
   }
   say("progress", activity);
 }
 
-function end(request) {
+function end(request, isComplete) {
   requests.delete(request.message.name);
-  request.resolve();
+  request.resolve(isComplete);
 }
 
 function discardWorker() {
@@ -45,22 +45,27 @@ function discardWorker() {
   worker = undefined;
 }
 
-// Calls onChange with each change that the request yields, and resolves when it is over, for whatever reason.
-export function run(name, parameters, onChange) {
-  requests.get(name)?.resolve();
+function send(message) {
   if (!worker) start();
+  worker.postMessage({ ...message, wanted: [...requests.values()].map((request) => request.message.id) });
+}
+
+// Calls onChange with each change that the request yields. It resolves to whether the request ran to its end.
+// An answer is to a new text, so it replaces the work on the old one.
+export function run(name, parameters, onChange) {
   const message = { id: ++lastId, name, parameters };
-  worker.postMessage(message);
-  if (name === "answer") {
-    clearTimeout(watchdog);
-    if (isReady) watchdog = setTimeout(() => {
-      [...requests.values()].filter((request) => request.message !== message).forEach(end);
-      discardWorker();
-      start();
-      worker.postMessage(message);
-    }, PATIENCE);
+  for (const [other, request] of requests) {
+    if (other === name || (name === "answer" && other !== "completions")) end(request, false);
   }
   const over = new Promise((resolve) => requests.set(name, { message, onChange, resolve }));
+  send(message);
+  if (name === "answer" && isReady) {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => {
+      discardWorker();
+      requests.forEach((request) => send(request.message));
+    }, PATIENCE);
+  }
   say("progress");
   return over;
 }
@@ -74,7 +79,7 @@ export async function ask(name, ...parameters) {
 
 export function stop() {
   discardWorker();
-  [...requests.values()].forEach(end);
+  requests.forEach((request) => end(request, false));
 }
 
 export const warmUp = () => worker ?? start();

@@ -7,7 +7,7 @@ import { hashOf, lastEdit, linked, remember } from "./links.js";
 import { showSliders } from "./sliders.js";
 
 const PAUSE = 80; // milliseconds without typing, before solving
-const LONGER_PAUSE = 400; // before the address changes, which browsers ration
+const LONGER_PAUSE = 400; // before the claims are checked, and the address changes
 
 engine.warmUp();
 const view = new EditorView({ parent: byId("editor") });
@@ -35,6 +35,7 @@ function changed(isSliding) {
   for (const id of ["marking", "checked"]) byId(id).replaceChildren();
   clearTimeout(solving);
   solving = setTimeout(solve, PAUSE);
+  showProgress();
 }
 
 async function link() {
@@ -46,10 +47,34 @@ async function link() {
   if (lastEdit()?.text === spec()) remember(spec());
 }
 
-function solve(isInsistent = false) {
-  const { doc } = view.state;
+// Resolves to the request's changes, or to null if it was stopped or the text has changed.
+async function request(name, ...parameters) {
+  const [{ doc }, changes] = [view.state, {}];
+  const isComplete = await engine.run(name, [spec(), ...parameters], (change) => {
+    Object.assign(changes, change);
+    if (doc === view.state.doc) show(change);
+  });
+  return isComplete && doc === view.state.doc ? changes : null;
+}
+
+// A step of Python cannot be cut short, so the slower work waits to see whether the typing goes on.
+async function solve(isInsistent = false) {
   solving = undefined;
-  engine.run("answer", [spec(), isInsistent], (change) => doc === view.state.doc && show(change));
+  const { summary, hasQuickSteps } = (await request("answer", isInsistent)) ?? {};
+  if (!summary) return;
+  solving = setTimeout(async () => {
+    solving = undefined;
+    if (isStepping() && !(await request("steps"))) return;
+    if ((await request("claims")) && hasQuickSteps && !isStepping()) request("steps");
+  }, isStepping() ? 0 : LONGER_PAUSE);
+  showProgress();
+}
+
+function showProgress(activity) {
+  const isBusy = Boolean(solving) || engine.isBusy();
+  byId("status").textContent = !isBusy ? "" : engine.isStarting() ? "Starting Python…" : `Working… ${activity ?? ""}`;
+  byId("stop").disabled = !isBusy || engine.isStarting();
+  byId("output").ariaBusy = isBusy;
 }
 
 function notify(message, offersSolving = false) {
@@ -71,12 +96,14 @@ function show(change) {
     const policies = change.policies.map((name) => new Option(`the values of policy ${name}`, name, false, name === chosen));
     byId("exercise").replaceChildren(new Option("optimal values and actions", ""), ...policies);
     byId("explorer").classList.toggle("stale", isStepping()); // until its step has been worked out again
+    byId("work-out").hidden = change.hasQuickSteps;
     if (!isStepping()) explore(change.explorer);
   }
   if ("diagram" in change) byId("diagram").innerHTML = change.diagram;
   if (change.verdicts) showVerdicts(change.verdicts);
   if (change.steps) {
     byId("explorer").classList.remove("stale");
+    byId("work-out").hidden = true;
     explore(change.steps);
   }
   if (change.summary ?? change.steps) markOverflow();
@@ -125,12 +152,7 @@ async function follow() {
   }
 }
 
-engine.events.addEventListener("progress", ({ detail }) => {
-  const isBusy = Boolean(solving) || ["answer", "cross_check", "mark", "export"].some(engine.isRunning);
-  byId("status").textContent = !isBusy ? "" : engine.isStarting() ? "Starting Python…" : `Working… ${detail ?? ""}`;
-  byId("stop").disabled = !isBusy || engine.isStarting();
-  byId("output").ariaBusy = isBusy;
-});
+engine.events.addEventListener("progress", ({ detail }) => showProgress(detail));
 engine.events.addEventListener("failure", ({ detail }) => notify(`This could not be done here.\n${detail}`, true));
 
 for (const [book, entries] of Map.groupBy(EXAMPLES, (example) => example.book)) {
@@ -152,10 +174,13 @@ byId("share").addEventListener("click", async () => {
     byId("status").textContent = "Copy the link from the address bar.";
   }
 });
+byId("work-out").addEventListener("click", () => request("steps"));
 byId("stop").addEventListener("click", () => {
+  solving = clearTimeout(solving);
   engine.stop();
   engine.warmUp();
   notify("Stopped.", true);
+  showProgress();
 });
 byId("solve").addEventListener("click", () => {
   notify("");

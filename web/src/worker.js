@@ -31,12 +31,12 @@ async function start() {
     pyodide.FS.writeFile(`/${name}`, new Uint8Array(request.response));
   });
   pyodide.runPython(startPython);
-  return pyodide.pyimport("mdpdsl.editing.playground").steps_of;
+  return pyodide.pyimport("mdpdsl.editing.playground").respond;
 }
 
 const jobs = [];
 const turns = new MessageChannel(); // unlike a timer, it is not slowed down
-let stepsOf, lastWord = 0;
+let respond, isScheduled, lastWord = 0;
 
 function report(id, activity) {
   if (performance.now() - lastWord < 300) return;
@@ -49,12 +49,19 @@ function finish(job) {
   job.steps?.return();
 }
 
+// One step at most is ever waiting, so that a new request is seen before the next.
+function schedule() {
+  if (!isScheduled) turns.port2.postMessage(null);
+  isScheduled = true;
+}
+
 function advance() {
+  isScheduled = false;
   const job = jobs.at(-1);
-  if (!job || !stepsOf) return;
+  if (!job || !respond) return;
   lastWord = performance.now();
   try {
-    job.steps ??= stepsOf(job.name, JSON.stringify(job.parameters), (activity) => report(job.id, activity));
+    job.steps ??= respond(job.name, JSON.stringify(job.parameters), (activity) => report(job.id, activity));
     const { done, value } = job.steps.next();
     if (done) finish(job);
     postMessage({ id: job.id, done, change: value });
@@ -62,20 +69,21 @@ function advance() {
     postMessage({ failure: error.message.trim().split("\n").at(-1), trace: error.message });
     return;
   }
-  turns.port2.postMessage(null);
+  schedule();
 }
 
 turns.port1.onmessage = advance;
 onmessage = ({ data }) => {
-  jobs.filter(({ name }) => name === data.name).forEach(finish);
-  if (jobs.push(data) === 1) turns.port2.postMessage(null);
+  jobs.filter(({ id }) => !data.wanted.includes(id)).forEach(finish);
+  jobs.push(data);
+  schedule();
   postMessage({ id: data.id });
 };
 start().then(
   (started) => {
-    stepsOf = started;
+    respond = started;
     postMessage({ isReady: true });
-    advance();
+    schedule();
   },
   (error) => postMessage({ failure: `Python could not start: ${error.message}`, trace: error.message }),
 );
