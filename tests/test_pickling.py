@@ -52,6 +52,8 @@ MODELS = {
     "spec": lambda: mdpdsl.load("example:world_4x3", {"living": "-1/5"}),
     "stages": lambda: mdpdsl.load("example:secretary"),
     "irrational": lambda: mdpdsl.load("example:savings"),
+    "time": lambda: mdpdsl.loads(TIMED),
+    "constraints": lambda: mdpdsl.loads(CONSTRAINED),
     "quantity": lambda: mdpdsl.loads(CONSTRAINED).of("fuel"),
     "prism": lambda: from_file("m.prism", PRISM, property="Pmax=? [F x=1]"),
     "table": lambda: from_file("m.csv", TABLE),
@@ -81,6 +83,8 @@ def test_a_spec_keeps_its_constants_and_policies():
     )
     assert mdpdsl.evaluate(twin, "p", "exact").value("a") == 6
     assert copied(mdpdsl.evaluate(twin, "uniform", "vi")).value("a") == pytest.approx(6)
+    formulas = mdpdsl.solve(twin, symbolic="c")
+    assert str(formulas.value("a")) == str(copied(formulas).value("a")) == "2*c"
 
 
 def test_an_environment_goes_on_where_it_was():

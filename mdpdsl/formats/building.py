@@ -98,7 +98,7 @@ class Distributions:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Skeleton:
     """Everything about a model but its outcomes. A terminal state has one choice, whose action is NO_ACTION."""
 
     name: str
@@ -116,13 +116,13 @@ class Frame:
         return f"action {self.action_names[self.action[choice]]} in state {self.states.describe(state)}"
 
 
-def build(frame: Frame, rows: Distributions, successor: Ints, reward: Column, per_outcome: bool = False) -> Model:
+def build(skeleton: Skeleton, rows: Distributions, successor: Ints, reward: Column, per_outcome: bool = False) -> Model:
     """The model with a row for each choice. Rewards are in the user's sign, for each choice or `per_outcome`.
 
     A row may hold zeros, END and repeated successors. An empty row ends the episode.
     """
     probability, inexact = (rows.probability, None) if rows.is_sound else rows.checked()
-    start, reward = rows.start, _negated(reward) if frame.minimize else reward
+    start, reward = rows.start, _negated(reward) if skeleton.minimize else reward
     if not (rows.is_sound or probability.floats.min(initial=1) > 0 or (probability.signs > 0).all()):
         kept, start = _subset(probability.signs > 0, start)
         successor, probability = successor[kept], probability.take(kept)
@@ -133,9 +133,17 @@ def build(frame: Frame, rows: Distributions, successor: Ints, reward: Column, pe
         reward = (probability * reward).sums(start)
     elif per_outcome:
         reward = reward.take(start[:-1])
-    process = Process(frame.choice_start, start, successor, probability, reward, start[1:] == start[:-1])
-    shared = frame.name, frame.states, frame.action_names, frame.action, process, frame.criterion, frame.minimize
-    model = Model(*shared, frame.start, irrational=frame.irrational or inexact, itemise=itemise)
+    process = Process(skeleton.choice_start, start, successor, probability, reward, start[1:] == start[:-1])
+    shared = (
+        skeleton.name,
+        skeleton.states,
+        skeleton.action_names,
+        skeleton.action,
+        process,
+        skeleton.criterion,
+        skeleton.minimize,
+    )
+    model = Model(*shared, skeleton.start, irrational=skeleton.irrational or inexact, itemise=itemise)
     return model if rows.is_sound else merged(_without_end(model))
 
 

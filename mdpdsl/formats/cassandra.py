@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import product
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from lark import Lark, Token, Tree, UnexpectedInput
@@ -20,7 +20,9 @@ from mdpdsl.core.model import Criterion, Model, Overrides, Start
 from mdpdsl.core.numbers import ONE, ZERO, Rational, parse_rational
 from mdpdsl.core.resources import data_folder
 from mdpdsl.core.states import States
-from mdpdsl.formats.building import Distributions, Frame, build, start_distribution
+from mdpdsl.formats.building import Distributions, Skeleton, build, start_distribution
+
+_Part: TypeAlias = Token | Tree[Token]  # a word, or numbers
 
 _TOLERANCE = 1e-5  # these files write a third as 0.333333
 _ANY = -1
@@ -31,16 +33,21 @@ _PLACE = re.compile(r"#.*|([^\s:#]+)")
 
 def parse(source: Source, overrides: Overrides, normalize: bool = False) -> Model:
     source = replace(source, text=unicodedata.normalize("NFC", source.text))
-    reader = _Reader(source)
+    reader = _CassandraText(source)
     statements = reader.statements()
     for setting in statements:
         if setting.data == "setting":
-            reader.note(*setting.children)
+            reader.note(_word(setting.children[0]), setting.children[1:])
     tables = _Tables(reader, reader.names("states"), reader.names("actions"))
     for entry in statements:
         if entry.data == "entry":
-            tables.enter(*entry.children)
+            tables.enter(_word(entry.children[0]), entry.children[1])
     return tables.model(overridden(reader.criterion(), overrides), normalize)
+
+
+def _word(part: _Part) -> Token:
+    assert isinstance(part, Token)  # the grammar puts one here
+    return part
 
 
 @cache
@@ -51,25 +58,25 @@ def _parser() -> Lark:
 @dataclass(frozen=True)
 class _Names:
     kind: str
-    names: Sequence[Any]  # a range, if only their number is given
+    names: Sequence[int | str]  # a range, if only their number is given
     positions: dict[str, int]
 
 
 @dataclass
-class _Reader:
+class _CassandraText:
     """The file's tokens, and its settings."""
 
     source: Source
-    settings: dict[str, list[Any]] = field(default_factory=dict)  # the keyword, and what follows it
+    settings: dict[str, tuple[Token, list[_Part]]] = field(default_factory=dict)  # the keyword, and what follows it
 
-    def statements(self) -> list[Any]:
+    def statements(self) -> list[Tree[Token]]:
         text = self.source.text
         if observed := re.search(r"(?m)^[^#\n]*?\bobservations\s*:", text):
             span = Span(self.source, text.count("\n", 0, observed.start()) + 1)
             message = "this is a POMDP, and mdpdsl solves only fully observed models"
             raise SpecError(Diagnostic(message, span, help="delete `observations:` and the O entries to solve its MDP"))
         try:
-            return _parser().parse(text).children
+            return [child for child in _parser().parse(text).children if isinstance(child, Tree)]
         except UnexpectedInput as error:
             ended = getattr(getattr(error, "token", None), "type", None) == "$END"
             message = f"{'the file ends too soon' if ended else 'this is not expected here'}, in Cassandra's format"
@@ -82,16 +89,16 @@ class _Reader:
     def error(self, token: Token, message: str, help: str | None = None) -> SpecError:
         return SpecError(Diagnostic(message, self.span(token), help=help))
 
-    def note(self, keyword: Token, *rest: Any) -> None:
+    def note(self, keyword: Token, rest: list[_Part]) -> None:
         name = re.split(r"\W", keyword)[0]
         if name in self.settings:
             raise self.error(keyword, f"{name} is given twice")
-        self.settings[name] = [keyword, *rest]
+        self.settings[name] = keyword, rest
 
-    def numbers(self, tree: Tree[Token]) -> list[Rational]:
+    def numbers(self, part: _Part) -> list[Rational]:
+        """A word has none."""
         numbers: list[Rational] = []
-        for line in tree.children:
-            assert isinstance(line, Token)
+        for line in map(_word, part.children if isinstance(part, Tree) else ()):
             try:
                 numbers += map(_number, _SIGN.sub(r"\1", line).split())
             except ValueError as error:
@@ -101,7 +108,7 @@ class _Reader:
     def names(self, kind: str) -> _Names:
         if kind not in self.settings:
             raise SpecError(Diagnostic(f"`{kind}:` is missing, in Cassandra's format", Span(self.source, 1)))
-        _, *tokens = self.settings[kind]
+        tokens = list(map(_word, self.settings[kind][1]))
         if tokens[0].type == "INDEX":
             if not 0 < int(tokens[0][:20]) <= MAX_ITEMS:
                 raise self.error(tokens[0], f"the number of {kind} must be in 1..{MAX_ITEMS:,}")
@@ -125,22 +132,22 @@ class _Reader:
     def criterion(self) -> Criterion | None:
         if "discount" not in self.settings:
             return None
-        keyword, tree = self.settings["discount"]
+        keyword, (tree,) = self.settings["discount"]
         discount, *others = self.numbers(tree)
         if others or not 0 <= discount <= 1:
             raise self.error(keyword, "the discount must be one number in 0..1")
         return Criterion(discount)
 
     def minimizes(self) -> bool:
-        word = self.settings.get("values", ["reward"])[-1]
-        if word not in ("reward", "rewards", "cost", "costs"):
+        word = _word(self.settings["values"][1][0]) if "values" in self.settings else None
+        if word and word not in ("reward", "rewards", "cost", "costs"):
             raise self.error(word, f"values are reward or cost, not {word}")
         return word in ("cost", "costs")
 
     def start(self, states: _Names) -> Start | None:
         if "start" not in self.settings:
             return None
-        (keyword, *given), every = self.settings["start"], range(len(states.names))
+        (keyword, given), every = self.settings["start"], range(len(states.names))
         if isinstance(given[0], Tree):
             if len(weights := self.numbers(given[0])) == len(every) and weights != [ZERO]:
                 return start_distribution(every, weights, _TOLERANCE, self.span(keyword))
@@ -148,7 +155,7 @@ class _Reader:
                 raise self.error(keyword, f"start needs one state or {len(every)} numbers, not {len(weights)}")
             given = given[0].children
         uniform = given == ["uniform"] and "uniform" not in states.positions
-        named = set(every) if uniform else {self.position(token, token.strip(), states) for token in given}
+        named = set(every) if uniform else {self.position(token, token.strip(), states) for token in map(_word, given)}
         chosen = sorted(set(every) - named if "exclude" in keyword else named)
         return start_distribution(chosen, [ONE / len(chosen) for _ in chosen], 0, self.span(keyword))
 
@@ -160,7 +167,7 @@ _number = lru_cache(maxsize=4096)(parse_rational)
 class _Tables:
     """T and R so far. A reward stays a pattern, so that `*` costs nothing until the outcomes are known."""
 
-    reader: _Reader
+    reader: _CassandraText
     states: _Names
     actions: _Names
     rows: dict[tuple[int, int], dict[int, Rational]] = field(default_factory=dict)  # by action and state
@@ -168,7 +175,7 @@ class _Tables:
     rewards: dict[tuple[int, ...], tuple[int, Rational]] = field(default_factory=dict)  # with their place in the file
     work: int = 0
 
-    def enter(self, table: Token, body: Any) -> None:
+    def enter(self, table: Token, body: _Part) -> None:
         _, *places = filter(None, _PLACE.findall(table))
         if table[0] == "R" and places[3:] == ["*"]:  # any observation
             places = places[:3]
@@ -187,7 +194,7 @@ class _Tables:
                 for key in self._expand(table, pattern[0], state, len(row) + 1):
                     self.rows[key] = dict(row)
 
-    def _rows(self, table: Token, pattern: list[int], body: Any) -> Iterator[tuple[int, dict[int, Rational]]]:
+    def _rows(self, table: Token, pattern: list[int], body: _Part) -> Iterator[tuple[int, dict[int, Rational]]]:
         """Whole rows, each for one state or for any."""
         n, state = len(self.states.names), pattern[1] if len(pattern) > 1 else _ANY
         if len(pattern) == 3 or body == "uniform":
@@ -197,7 +204,7 @@ class _Tables:
             yield from ((s, {s: ONE}) for s in range(n))
         elif body == "reset":
             if (start := self.reader.start(self.states)) is None:
-                raise self.reader.error(body, "reset needs a start")
+                raise self.reader.error(_word(body), "reset needs a start")
             yield state, dict(zip(start.states.tolist(), start.probability.exact, strict=True))
         else:
             sources = range(n) if len(pattern) == 1 else [state]
@@ -205,16 +212,16 @@ class _Tables:
             for k, source in enumerate(sources):
                 yield source, {to: p for to, p in enumerate(numbers[k * n : (k + 1) * n]) if p}
 
-    def _enter_rewards(self, table: Token, pattern: list[int], body: Any) -> None:
+    def _enter_rewards(self, table: Token, pattern: list[int], body: _Part) -> None:
         n, free = len(self.states.names), 3 - len(pattern)
-        if free == 1 and isinstance(body, Tree) and len(self.reader.numbers(body)) == 1:
+        if free == 1 and len(self.reader.numbers(body)) == 1:
             pattern, free = [*pattern, _ANY], 0
         numbers = self._numbers(table, body, n**free)
         for rest, reward in zip(product(*[range(n)] * free), numbers, strict=True):
             self.rewards[*pattern, *rest] = table.start_pos or 0, reward
 
-    def _numbers(self, table: Token, body: Any, count: int) -> list[Rational]:
-        numbers = self.reader.numbers(body) if isinstance(body, Tree) else []
+    def _numbers(self, table: Token, body: _Part, count: int) -> list[Rational]:
+        numbers = self.reader.numbers(body)
         if len(numbers) != count:
             raise self.reader.error(
                 table, f"this entry needs {count} number{'s' * (count > 1)}, not {len(numbers) or body}"
@@ -240,7 +247,7 @@ class _Tables:
                 raise reader.error(reader.settings["actions"][0], message, "every action needs a row in every state")
             keys += [(action, state, to) for to in sorted(row)]
             sizes.append(len(row))
-        frame = Frame(
+        skeleton = Skeleton(
             reader.source.name,
             States.named(self.states.names),
             list(map(str, self.actions.names)),
@@ -251,10 +258,10 @@ class _Tables:
             reader.start(self.states),
         )
         probability = exact_column(self.rows[action, state][to] for action, state, to in keys)
-        rows = Distributions(offsets(np.array(sizes)), probability, frame.describe, _TOLERANCE, normalize=normalize)
+        rows = Distributions(offsets(np.array(sizes)), probability, skeleton.describe, _TOLERANCE, normalize=normalize)
         rows = replace(rows, span=lambda entry: reader.span(self.last_entry[keys[entry][:2]]))
         outcomes = np.array(keys)
-        return build(frame, rows, outcomes[:, 2], exact_column(self._rewards_of(outcomes)), per_outcome=True)
+        return build(skeleton, rows, outcomes[:, 2], exact_column(self._rewards_of(outcomes)), per_outcome=True)
 
     def _rewards_of(self, outcomes: Ints) -> Iterator[Rational]:
         """For each action, state and next state, the reward of the last entry that matches."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -145,7 +144,7 @@ def _summing_to_one(column: Column, start: Ints) -> Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class OutcomeListing:
     """A model as a table of text in the user's sign, for the formats that have a row for each outcome.
 
     Where an action can stop, a terminal state is added last.
@@ -168,7 +167,7 @@ class Listing:
         stops = self.model.process.ends & (self.model.action != NO_ACTION)
         return [*states, end_state(states)] if stops.any() else states
 
-    def rows(self) -> list[tuple[int, Any, int, str, str]]:
+    def rows(self) -> list[tuple[int, int, int, str, str]]:
         """(state, action code, successor, probability, reward). A terminal state has one, with NO_ACTION."""
         model, outcomes, n = self.model, self.outcomes, len(self.model.states)
         choice = owners(outcomes.start)

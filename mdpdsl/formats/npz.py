@@ -4,11 +4,13 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
-from typing import Any
+from typing import NotRequired, TypeAlias, TypedDict
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from mdpdsl.compiler.criterion import overridden
 from mdpdsl.core.arrays import Array, Ints, owners
@@ -19,12 +21,29 @@ from mdpdsl.core.model import NO_ACTION, Constraint, Criterion, Model, Overrides
 from mdpdsl.core.numbers import parse_rational
 from mdpdsl.core.process import END, Outcomes, Timeline, Timing
 from mdpdsl.core.states import States, Value, Variable
-from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Frame, build
+from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Skeleton, build
 from mdpdsl.formats.exporting import own_outcomes, pooled
 from mdpdsl.formats.files import FilePath, read_bytes
 
 VERSION = 2  # a model with no `features` is still written as version 1, which older releases read
 _DAMAGE = ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError, OSError, EOFError
+
+_Described: TypeAlias = int | str | dict[str, str] | list["_Described"]  # a value in JSON
+_Domain: TypeAlias = dict[str, int] | list[_Described]
+
+
+class _Header(TypedDict):
+    """The keys that the criterion and the quantities are read from. A damaged file may hold anything under them."""
+
+    discount: str
+    horizon: int | None
+    average: bool
+    minimize: bool
+    proper: NotRequired[bool]
+    interest: NotRequired[str | None]
+    objective: str
+    quantities: list[tuple[str, bool]]
+    constraints: list[tuple[str, str, str]]
 
 
 def write(model: Model) -> dict[str, bytes]:
@@ -108,14 +127,14 @@ def decode(name: str, encoded: bytes, overrides: Overrides) -> Model:
     return model.with_criterion(overridden(model.criterion, overrides))
 
 
-def _check_version(archive: Any, name: str) -> None:
+def _check_version(archive: NpzFile, name: str) -> None:
     if "format_version" not in archive:
         message = f"{name} has no format_version, so mdpdsl did not write it"
         raise SpecError(Diagnostic(message, help="read your own arrays in Python, with mdpdsl.from_arrays"))
     if (version := int(archive["format_version"])) not in range(1, VERSION + 1):
         message = f"{name} has format version {version}, and this release reads versions up to {VERSION}"
         raise SpecError(Diagnostic(message, help="upgrade mdpdsl"))
-    _require(sum(member.file_size for member in archive.zip.infolist()) <= 32 * MAX_OUTCOMES, "size")
+    _require(archive.zip and sum(member.file_size for member in archive.zip.infolist()) <= 32 * MAX_OUTCOMES, "size")
 
 
 def _model(name: str, arrays: dict[str, Array]) -> Model:
@@ -131,11 +150,13 @@ def _model(name: str, arrays: dict[str, Array]) -> Model:
     _require((np.repeat(np.diff(choice_start), np.diff(choice_start))[terminal] == 1).all(), "terminal states")
     _require((successor[np.repeat(terminal, np.diff(outcome_start))] == END).all(), "terminal states")
     irrational = Diagnostic(f"{name} is approximate: {header['approximate']}") if header["approximate"] else None
-    frame = Frame(name, states, action_names, choice_start, action, criterion, False, _start(arrays, n), irrational)
+    skeleton = Skeleton(
+        name, states, action_names, choice_start, action, criterion, False, _start(arrays, n), irrational
+    )
     probability = _column(arrays, "probability", len(successor))
-    rows = Distributions(outcome_start, probability, frame.describe, FLOAT_TOLERANCE)
+    rows = Distributions(outcome_start, probability, skeleton.describe, FLOAT_TOLERANCE)
     outcomes = Outcomes(outcome_start, successor, probability, _column(arrays, "reward", len(successor)))
-    model = build(frame, rows, successor, outcomes.reward, per_outcome=True)
+    model = build(skeleton, rows, successor, outcomes.reward, per_outcome=True)
     if int(arrays["format_version"]) > 1:
         model = _with_time(_with_quantities(model, header, arrays), outcomes, arrays)
     final, exists = _column(arrays, "final", n) if "final" in arrays else None, arrays.get("exists")
@@ -143,7 +164,7 @@ def _model(name: str, arrays: dict[str, Array]) -> Model:
     return replace(model, minimize=header["minimize"], final=final, exists=exists)
 
 
-def _with_quantities(model: Model, header: dict[str, Any], arrays: dict[str, Array]) -> Model:
+def _with_quantities(model: Model, header: _Header, arrays: dict[str, Array]) -> Model:
     quantities, objective = dict[str, Quantity](), str(header["objective"])
     for k, (name, minimize) in enumerate(header["quantities"]):
         _require(type(name) is str and name not in (objective, *quantities) and type(minimize) is bool, "quantities")
@@ -171,7 +192,7 @@ def _with_time(model: Model, outcomes: Outcomes, arrays: dict[str, Array]) -> Mo
     return replace(model, itemise=replace(outcomes, timeline=Timeline.of(timeline)).select) if timeline else model
 
 
-def _criterion(header: dict[str, Any]) -> Criterion:
+def _criterion(header: _Header) -> Criterion:
     discount, horizon, average = parse_rational(header["discount"]), header["horizon"], header["average"]
     _require(type(average) is bool and type(header["minimize"]) is bool and 0 <= discount <= 1, "criterion")
     _require(horizon is None or (type(horizon) is int and 0 <= horizon <= MAX_STAGES), "horizon")
@@ -181,7 +202,7 @@ def _criterion(header: dict[str, Any]) -> Criterion:
     return Criterion(discount, horizon, average, proper, None if interest is None else parse_rational(interest))
 
 
-def _states(described: list[Any], codes: Ints) -> States:
+def _states(described: list[tuple[str, _Domain, int | None]], codes: Ints) -> States:
     _require(all(length is None or length <= len(codes) for _, _, length in described), "variables")
     states = States(tuple(Variable(str(name), _domain(domain), length) for name, domain, length in described), codes)
     _require(codes.dtype.kind in "iu" and codes.ndim == 2 and 0 < len(states) <= MAX_STATES, "state_codes")
@@ -236,7 +257,7 @@ def _offsets(arrays: dict[str, Array], name: str, total: int) -> Ints:
     return start
 
 
-def _require(holds: Any, what: str) -> None:
+def _require(holds: object, what: str) -> None:
     if not holds:
         raise ValueError(f"invalid {what}")
 
@@ -245,23 +266,25 @@ def _text_array(text: str) -> Array:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-def _domain_to_json(domain: Any) -> Any:
+def _domain_to_json(domain: Sequence[Value]) -> _Domain:
     if isinstance(domain, range) and domain.step == 1:
         return {"from": domain.start, "to": domain.stop - 1}
     return [_value_to_json(value) for value in domain]
 
 
-def _domain(described: Any) -> Any:
-    return range(described["from"], described["to"] + 1) if isinstance(described, dict) else _value(described)
+def _domain(described: _Domain) -> Sequence[Value]:
+    return (
+        range(described["from"], described["to"] + 1) if isinstance(described, dict) else tuple(map(_value, described))
+    )
 
 
-def _value_to_json(value: Value) -> Any:
+def _value_to_json(value: Value) -> _Described:
     if isinstance(value, tuple):
         return [_value_to_json(part) for part in value]
     return value if isinstance(value, int | str) else {"fraction": str(value)}
 
 
-def _value(described: Any) -> Value:
+def _value(described: _Described) -> Value:
     if isinstance(described, list):
         return tuple(map(_value, described))
     return described if isinstance(described, int | str) else parse_rational(described["fraction"])

@@ -5,13 +5,14 @@ chance 1 - discount, after a stop, and from a terminal state, which pays its val
 """
 
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from mdpdsl.core.arrays import Bools, Ints
-from mdpdsl.core.diagnostics import printable
+from mdpdsl.core.diagnostics import Note, printable
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import END, Process
@@ -22,12 +23,13 @@ from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem
 
 _UNTIL_DONE = 'F "done"'
+_DOUBLE_DIGITS = 308  # of the largest number that PRISM reads
 _MOST_SWEEPS = 2000
 _MOST_BUILT = 10**7  # outcomes of the model that Storm builds, once each state is paired with `patience`
 
 
 def write(model: Model) -> dict[str, str]:
-    path, patience = _measure(model)
+    path, resting, patience = _measure(model)
     n, horizon = len(model.states), model.horizon
     commands = [*_begin(model), *(c for stage in _stages(model) for c in _commands(model, *stage, patience))]
     comments = [ROUNDED] * bool(model.approximation) + [f"s={s} is {model.states.describe(s)}" for s in range(n)]
@@ -38,7 +40,7 @@ def write(model: Model) -> dict[str, str]:
     if patience:
         variables += [f"  patience : [0..{patience.most}];  // rules out the policies that lose for ever"]
         starts += f" & patience={patience.most}"
-        commands += [_Command("rest", f"s={state}", f"(s'={n})") for state in patience.resting]
+    commands += [_Command("rest", f"s={state}", f"(s'={n})") for state in resting]
     rewards = dict.fromkeys(f"  [{c.label}] {c.place} : {_literal(c.reward)};" for c in commands if c.reward != "0")
     program = [
         *("// " + printable(comment).replace("\n", " ") for comment in comments),
@@ -55,6 +57,10 @@ def write(model: Model) -> dict[str, str]:
         *(rewards or ["  true : 0;"]),
         "endrewards\n",
     ]
+    if refused := _beyond_prism(path, [command.reward for command in commands]):
+        warnings.warn(
+            f"Storm takes this export, but PRISM itself will refuse {' and '.join(refused)}", Note, stacklevel=4
+        )
     where = "each state" if model.start is None else "the start"
     query = f'R{{"value"}}{"min" if model.minimize else "max"}=? [ {path} ]'
     return {".prism": "\n".join(program), ".props": f"// The optimal value of {where}.\n{query}\n"}
@@ -80,20 +86,18 @@ class _Patience:
 
     cyclic: Bools  # for each choice
     way_out: Ints  # for each state, the fewest steps to one that can leave its cycle or rest
-    resting: list[int]  # the states that can circle for nothing, which is as good as ending
     most: int
 
     @classmethod
-    def of(cls, process: Process, cycles: Components) -> "_Patience | None":
+    def of(cls, process: Process, cycles: Components, resting: Ints) -> "_Patience | None":
         """None if some cycle may gain, or loses and has no way out."""
         paying = cycles.only(cycles.holding(process.reward.signs > 0))
         if len(paying) and not _always_loses(paying.inside):
             return None
-        resting = end_components(process, cycles.inner & (process.reward.signs == 0)).states
         exits = np.isin(np.arange(process.n_states), np.append(process.state_of[~cycles.inner], resting))
         search = search_backward(process, exits, cycles.inner)
         most = int(np.bincount(cycles.of_state[cycles.states]).max())
-        return cls(cycles.inner, search.distance, resting.tolist(), most) if search.reached.all() else None
+        return cls(cycles.inner, search.distance, most) if search.reached.all() else None
 
     def variants(self, choice: int, successors: list[int], updates: list[str]) -> Iterator[tuple[str, list[str]]]:
         """The guard and the updates of each command that a choice becomes."""
@@ -117,27 +121,31 @@ def _always_loses(process: Process) -> bool:
     return False
 
 
-def _measure(model: Model) -> tuple[str, _Patience | None]:
-    """Reward until "done" counts as infinite for a policy that may never get there, and C takes no negative reward."""
+def _measure(model: Model) -> tuple[str, list[int], _Patience | None]:
+    """The property's path; the states that can circle for nothing, and so may as well end; and any counter.
+
+    Reward until "done" is infinite for a policy that may never get there. C takes no negative reward, nor a minimum.
+    """
     if model.criterion.average:
-        return "S", None
+        return "S", [], None
     if model.discount < 1 or model.horizon is not None:
-        return _UNTIL_DONE, None
+        return _UNTIL_DONE, [], None
     process, signs = model.process, model.signed(model.process.reward).signs
     cycles = end_components(process)
-    if not len(cycles) or (model.minimize and (signs[cycles.inner] > 0).all()):
-        return _UNTIL_DONE, None
+    resting = end_components(process, cycles.inner & (signs == 0)).states
+    if not len(cycles) or (model.minimize and ((signs >= 0).all() or (signs[cycles.inner] > 0).all())):
+        return _UNTIL_DONE, resting.tolist(), None
     if (signs >= 0).all():
-        return "C", None
+        return "C", [], None
     what = f"negative {'costs' if model.minimize else 'rewards'} at discount 1"
-    if (patience := _Patience.of(process, cycles)) is None:
+    if (patience := _Patience.of(process, cycles, resting)) is None:
         raise cannot_hold("PRISM", f"{what} with a cycle that may gain or has no way out", "pass a --discount below 1")
     if patience.most * process.longest_row * len(process.successor) > _MOST_BUILT:
         costs = "add `minimize` and negate any terminal values, to get costs; or " * (not model.minimize)
         raise cannot_hold(
             "PRISM", f"{what} with a cycle of {patience.most:,} states", f"{costs}pass a --discount below 1"
         )
-    return _UNTIL_DONE, patience
+    return _UNTIL_DONE, resting.tolist(), patience
 
 
 def _spreads(model: Model) -> bool:
@@ -187,6 +195,23 @@ def _commands(whole: Model, stage: int, when: str, patience: _Patience | None) -
             yield _Command(label, f"s={state}{when}", " + ".join(variant), rewards[choice], condition)
 
 
+def _beyond_prism(path: str, rewards: list[str]) -> list[str]:
+    huge = any(len(top) - len(bottom) >= _DOUBLE_DIGITS for top, _, bottom in (r.partition("/") for r in set(rewards)))
+    found = {
+        "its long-run average, R=? [ S ], of an MDP": path == "S",
+        "its negative rewards": any(reward.startswith("-") for reward in rewards),
+        f"its rewards of 1e{_DOUBLE_DIGITS} or more": huge,
+    }
+    return [what for what, is_there in found.items() if is_there]
+
+
 def _literal(number: str) -> str:
-    """PRISM's integers have 32 bits, so a longer one is written as a decimal."""
+    """PRISM's integers have 32 bits, so a longer one is written as a decimal.
+
+    Its decimals are doubles, so in a very long fraction the point of both parts moves left. That keeps it exact.
+    """
+    sign, top, bottom = number[: number.startswith("-")], *number.lstrip("-").partition("/")[::2]
+    if bottom and max(len(top), len(bottom)) >= _DOUBLE_DIGITS:
+        top = top.rjust(len(bottom) + 1, "0")
+        return f"{sign}{top[: -len(bottom)]}.{top[-len(bottom) :]}/0.{bottom}"
     return re.sub(r"(?<![\d.])(\d{10,})(?![\d.])", r"\1.0", number)

@@ -9,7 +9,7 @@ from mdpdsl.core.states import Value
 from mdpdsl.formats.exporting import (
     INTEGER,
     ROUNDED,
-    Listing,
+    OutcomeListing,
     cannot_hold,
     final_values,
     numeral,
@@ -31,7 +31,7 @@ def write(model: Model) -> dict[str, str]:
 def spec_text(model: Model) -> str:
     refuse_stages(model, _TARGET)
     model = model.at(0)  # which differs only at horizon 0
-    listing = Listing(model, _TARGET)
+    listing = OutcomeListing(model, _TARGET)
     variable = model.states.variables[0].name if len(model.states.variables) == 1 else "state"
     among_numbers = any(isinstance(state, int) for state in listing.states)  # where a bare word counts as a typo
     states = [str(s) if isinstance(s, int) else _word(str(s), variable, among_numbers) for s in listing.states]

@@ -14,7 +14,7 @@ from mdpdsl.core.columns import exact_column
 from mdpdsl.core.model import Criterion, Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.states import States
-from mdpdsl.formats.building import Distributions, Frame, build
+from mdpdsl.formats.building import Distributions, Skeleton, build
 from mdpdsl.formats.library import examples
 from mdpdsl.formats.loading import load
 from mdpdsl.formats.memory.padding import Padded
@@ -54,12 +54,14 @@ class Case:
     def model(self) -> Model:
         (n, n_actions), rows = self.shape, [row for state in self.rows for row in state]
         actions, action = list(map(str, range(n_actions))), np.tile(np.arange(n_actions), n)
-        frame = Frame(self.name, States.named(range(n)), actions, np.arange(n + 1) * n_actions, action, self.criterion)
+        skeleton = Skeleton(
+            self.name, States.named(range(n)), actions, np.arange(n + 1) * n_actions, action, self.criterion
+        )
         start = offsets(np.array([len(row.successors) for row in rows]))
         probability = exact_column(p for row in rows for p in row.successors.values())
         successor = np.array([state for row in rows for state in row.successors])
         reward = exact_column(row.reward for row in rows)
-        return build(frame, Distributions(start, probability, frame.describe), successor, reward)
+        return build(skeleton, Distributions(start, probability, skeleton.describe), successor, reward)
 
 
 def kind_of(criterion: Criterion) -> str:

@@ -105,3 +105,10 @@ def test_mutations_give_a_model_or_an_error():
             assert error.line or "discount" in str(error), " ".join(words)
             refused += 1
     assert 100 < refused < 600
+
+
+def test_files_as_other_tools_write_them():
+    text = "discount: 0.5\nvalues: rewards\nstates: 1\nactions: 1\nT: 0 : 0 : 0 + 1\nR: * : * : * : * - 1\n"
+    assert values(mdpdsl.loads(text)) == [-2]
+    assert mdpdsl.loads(text.replace("rewards", "costs")).minimize
+    assert values(mdpdsl.loads(text.replace("+ 1", "100"), normalize=True)) == [-2]

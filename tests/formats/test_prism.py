@@ -1,4 +1,6 @@
 import random
+import re
+import warnings
 from fractions import Fraction
 
 import pytest
@@ -7,6 +9,7 @@ import mdpdsl
 from tests.formats.models import random_model, refusal, values
 
 stormpy = pytest.importorskip("stormpy")
+pytestmark = pytest.mark.filterwarnings("ignore:Storm takes this export")
 
 
 def storm(model, folder):
@@ -104,3 +107,16 @@ def test_a_long_cycle_of_losses_must_be_costs(tmp_path):
 def test_a_free_loop_is_cheaper_than_ending(tmp_path):
     spec = "discount 1\nminimize\nstates a, b\nstart a\nterminal b\ntransitions:\n  a, go -> b cost 1\n  a, wait -> a"
     assert storm(mdpdsl.loads(spec), tmp_path) == ["0"]
+
+
+def test_what_prism_itself_refuses_is_avoided_or_said(tmp_path):
+    free_loop = "discount 1\nminimize\nstates a, b\nstart a\ntransitions:\n"
+    free_loop += " a, go -> b cost 2\n b, back -> a cost 1\n b, wait -> b"
+    long = "discount 1/2\nstates a, b\nstart a\nterminal b\ntransitions:\n"
+    long += " a, go -> {a: (2/3)**999, b: rest} reward (4/3)**999"
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert storm(mdpdsl.loads(free_loop), tmp_path) == ["2"] and "[ C ]" not in (tmp_path / "m.props").read_text()
+        assert storm(mdpdsl.loads(long), tmp_path) == [str(Fraction(4, 3) ** 999 / (1 - Fraction(2, 3) ** 999 / 2))]
+    assert all(float(x) < 1e308 for x in re.findall(r"\d+\.?\d*", (tmp_path / "m.prism").read_text()))
+    with pytest.warns(UserWarning, match="PRISM itself will refuse its long-run average.* and its negative rewards"):
+        mdpdsl.save(mdpdsl.load("example:recycling_robot", average=True), tmp_path / "m.prism")

@@ -15,7 +15,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Overrides, Start
 from mdpdsl.core.numbers import ONE, Rational, rational
 from mdpdsl.core.states import States, Value, spell
-from mdpdsl.formats.building import FLOAT_TOLERANCE, Frame, start_distribution
+from mdpdsl.formats.building import FLOAT_TOLERANCE, Skeleton, start_distribution
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -47,9 +47,9 @@ class ModelOptions(TypedDict, total=False):
     name: str
 
 
-def frame_of(
+def skeleton_of(
     n_states: int, n_actions: int, choice_start: Ints, action: Ints, discount: Scalar | None, options: ModelOptions
-) -> Frame:
+) -> Skeleton:
     for option in options.keys() - ModelOptions.__optional_keys__:
         hint = did_you_mean(option, ["discount", *ModelOptions.__optional_keys__])
         raise SpecError(Diagnostic(f"there is no option {option}", help=hint or "see docs/formats.md"))
@@ -57,7 +57,7 @@ def frame_of(
     actions = list(map(spell, _names(options.get("actions"), n_actions, "actions")))
     criterion = overridden(None, Overrides({}, discount, options.get("horizon"), options.get("average", False)))
     name, minimize, start = options.get("name", "<arrays>"), options.get("minimize", False), options.get("start")
-    return Frame(
+    return Skeleton(
         name,
         states,
         actions,

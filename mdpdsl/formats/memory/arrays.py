@@ -9,7 +9,7 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Bools, Ints, offsets, owners
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
-from mdpdsl.formats.building import Frame
+from mdpdsl.formats.building import Skeleton
 from mdpdsl.formats.memory.arguments import (
     ModelOptions,
     Numbers,
@@ -17,8 +17,8 @@ from mdpdsl.formats.memory.arguments import (
     as_array,
     as_indices,
     as_rewards,
-    frame_of,
     is_sparse,
+    skeleton_of,
 )
 from mdpdsl.formats.memory.axes import check_axes, transposing
 from mdpdsl.formats.memory.labels import Alignment, require_positions
@@ -64,8 +64,8 @@ def from_arrays(P: Numbers, R: Numbers, discount: Scalar | None = None, **option
         choice = owners(matrix.start)[entry]
         return f"R[{action[choice]}, {state[choice]}, {matrix.column[entry]}]"
 
-    frame = _frame(matrix, state, action, (n, n_actions), index, discount, options)
-    return matrix.build(frame, index, as_rewards(by_outcome, reward_name), options.get("normalize", False), True)
+    skeleton = _skeleton(matrix, state, action, (n, n_actions), index, discount, options)
+    return matrix.build(skeleton, index, as_rewards(by_outcome, reward_name), options.get("normalize", False), True)
 
 
 def from_sparse(
@@ -92,9 +92,9 @@ def from_sparse(
         )
         raise SpecError(Diagnostic(message, help="give a terminal state one empty row"))
     action = np.arange(n_choices, dtype=np.int32) - np.repeat(first[:-1].astype(np.int32), sizes)
-    frame = frame_of(n, int(sizes.max()), first, action, discount, options)
+    skeleton = skeleton_of(n, int(sizes.max()), first, action, discount, options)
     return matrix.copied().build(
-        frame, "P[{}".format, as_rewards(rewards, "reward[{}]".format), options.get("normalize", False)
+        skeleton, "P[{}".format, as_rewards(rewards, "reward[{}]".format), options.get("normalize", False)
     )
 
 
@@ -140,9 +140,9 @@ def from_pairs(
     def index(choice: int) -> str:
         return names[0](state[choice], action[choice])
 
-    frame = _frame(matrix, state, action, (stored.width, n_actions), index, discount, options)
+    skeleton = _skeleton(matrix, state, action, (stored.width, n_actions), index, discount, options)
     return matrix.build(
-        frame, index, as_rewards(rewards, lambda c: names[1](state[c], action[c])), options.get("normalize", False)
+        skeleton, index, as_rewards(rewards, lambda c: names[1](state[c], action[c])), options.get("normalize", False)
     )
 
 
@@ -151,7 +151,7 @@ def barring_reward(options: ModelOptions) -> float:
     return math.inf if options.get("minimize") else -math.inf
 
 
-def _frame(
+def _skeleton(
     matrix: SparseRows,
     state: Ints,
     action: Ints,
@@ -159,18 +159,18 @@ def _frame(
     index: Callable[[int], str],
     discount: Scalar | None,
     options: ModelOptions,
-) -> Frame:
+) -> Skeleton:
     """A row of zeros beside others probably means "unavailable", and as a way to stop it would change the values."""
     n, n_actions = shape
     counts, empty = np.bincount(state, minlength=n), np.diff(matrix.start) == 0
-    frame = frame_of(n, n_actions, offsets(counts), action.astype(np.int32), discount, options)
+    skeleton = skeleton_of(n, n_actions, offsets(counts), action.astype(np.int32), discount, options)
     if not counts.all():
-        raise SpecError(f"state {frame.states.describe(int(counts.argmin()))} has no available action")
+        raise SpecError(f"state {skeleton.states.describe(int(counts.argmin()))} has no available action")
     if empty.any() and (stray := empty & (np.bincount(state[empty], minlength=n) < counts)[state]).any():
         choice = int(stray.argmax())
-        message = f"the probabilities of {index(choice)}, :] ({frame.describe(choice)}) sum to 0, not 1"
+        message = f"the probabilities of {index(choice)}, :] ({skeleton.describe(choice)}) sum to 0, not 1"
         raise SpecError(Diagnostic(message, help=f"an unavailable action has the reward {barring_reward(options)}"))
-    return frame
+    return skeleton
 
 
 def _holds_sparse(matrices: Numbers) -> bool:

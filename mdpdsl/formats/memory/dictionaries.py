@@ -28,10 +28,10 @@ from mdpdsl.formats.memory.arguments import (
     as_column,
     as_name,
     as_rewards,
-    frame_of,
+    skeleton_of,
     tolerance_for,
 )
-from mdpdsl.formats.memory.labels import Axis, is_labelled
+from mdpdsl.formats.memory.labels import LabelledAxis, is_labelled
 from mdpdsl.formats.misspellings import NameUse
 
 Nested: TypeAlias = Iterable[object]  # dictionaries or lists, in one another
@@ -66,13 +66,15 @@ def from_dict(
     codes = {action: code for code, action in enumerate(actions)}
     action = np.array([NO_ACTION if state in table.terminal else codes[action] for state, action, _ in choices])
     sizes = np.array([1 if state in table.terminal else len(row) for state, row in table.states.items()])
-    frame = frame_of(len(sizes), len(actions), offsets(sizes), action, discount, named)
+    skeleton = skeleton_of(len(sizes), len(actions), offsets(sizes), action, discount, named)
     start = offsets(np.array([len(outcomes) for _, _, outcomes in choices]))
     probability, successor, reward = map(objects, zip(*(each for _, _, row in choices for each in row), strict=True))
     successor = successor.astype(np.int32)
 
-    reached = np.isin(np.arange(len(keys)), np.append(successor, frame.start.states if frame.start else END))
-    use = NameUse(list(map(spell, frame.states)), frame.action_names, owners(frame.choice_start), action, reached)
+    reached = np.isin(np.arange(len(keys)), np.append(successor, skeleton.start.states if skeleton.start else END))
+    use = NameUse(
+        list(map(spell, skeleton.states)), skeleton.action_names, owners(skeleton.choice_start), action, reached
+    )
     for slip in use.twins():
         if f"{slip.column}s" not in options:
             hint = f"did you mean {slip.meant}? If not, list both in {slip.column}s="
@@ -86,7 +88,7 @@ def from_dict(
 
     chances, normalize = as_column(probability, naming("probability")), options.get("normalize", False)
     rows = Distributions(start, chances, place, tolerance_for(probability), normalize=normalize)
-    return build(frame, rows, successor, as_rewards(reward, naming("reward")), per_outcome=True)
+    return build(skeleton, rows, successor, as_rewards(reward, naming("reward")), per_outcome=True)
 
 
 def _ordered(
@@ -103,7 +105,7 @@ def _ordered(
         is_numbered = set(own) == set(map(str, range(len(own))))
         places = list(map(int, own)) if is_numbered else list(range(len(own)))
     else:
-        places = Axis.of(noun, names).places(keys, "P")
+        places = LabelledAxis.of(noun, names).places(keys, "P")
     return [keys[k] for k in np.argsort(places).tolist()], names
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Axis:
+class LabelledAxis:
     """The order of the states, or of the actions: that of `states=` or `actions=`, or else of the first labels."""
 
     noun: str
@@ -26,7 +26,7 @@ class Axis:
     reordered: str | None = None  # an argument whose labels are in another order
 
     @classmethod
-    def of(cls, noun: str, given: Iterable[object] | None) -> "Axis":
+    def of(cls, noun: str, given: Iterable[object] | None) -> "LabelledAxis":
         return cls(noun, None if given is None else list(map(as_name, given)), given is not None)
 
     def places(self, labels: Iterable[object], where: str, may_lack: bool = False) -> list[int]:
@@ -77,7 +77,10 @@ class Alignment:
 
     def __init__(self, options: ModelOptions) -> None:
         self._options = options
-        self._axes = {"s": Axis.of("state", options.get("states")), "a": Axis.of("action", options.get("actions"))}
+        self._axes = {
+            "s": LabelledAxis.of("state", options.get("states")),
+            "a": LabelledAxis.of("action", options.get("actions")),
+        }
 
     def plain(self, numbers: Numbers, name: str, *layouts: str) -> Numbers:
         """A layout has a letter for each axis: s for states, a for actions, and t for next states.
@@ -109,7 +112,7 @@ class Alignment:
             options["actions"] = actions
         return options
 
-    def _axis(self, letter: str) -> Axis:
+    def _axis(self, letter: str) -> LabelledAxis:
         return self._axes["a" if letter == "a" else "s"]
 
     def _of_pandas(self, table: "DataFrame", name: str, layout: str) -> Numbers:

@@ -9,7 +9,7 @@ from mdpdsl.core.arrays import Array, Floats, Ints, members, offsets, owners
 from mdpdsl.core.columns import ULP, Column, Floating
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model
-from mdpdsl.formats.building import Distributions, Frame, build
+from mdpdsl.formats.building import Distributions, Skeleton, build
 from mdpdsl.formats.memory.arguments import Numbers, as_array, as_column, is_sparse, tolerance_for
 from mdpdsl.numerics.jit import ALWAYS, is_worth_compiling, kernel
 from mdpdsl.numerics.threads import in_halves
@@ -94,7 +94,12 @@ class SparseRows:
         return replace(self, start=start, column=self.column[kept], entry=self.entry[kept])
 
     def build(
-        self, frame: Frame, index: Callable[[int], str], reward: Column, normalize: bool, per_outcome: bool = False
+        self,
+        skeleton: Skeleton,
+        index: Callable[[int], str],
+        reward: Column,
+        normalize: bool,
+        per_outcome: bool = False,
     ) -> Model:
         """The model whose choices are these rows. `index` says how the user would write a row, such as `P[0, 2`."""
 
@@ -102,14 +107,14 @@ class SparseRows:
             return f"{index(row)}, {self.column[entry]}]"
 
         def row_name(row: int) -> str:
-            return f"{index(row)}, :] ({frame.describe(row)})"
+            return f"{index(row)}, :] ({skeleton.describe(row)})"
 
         is_ready = self.entry.dtype == np.float64
         probability = (
             Floating(self.entry) if is_ready else as_column(self.entry, lambda k: entry_name(owners(self.start)[k], k))
         )
         rows = Distributions(self.start, probability, row_name, self.tolerance, entry_name, normalize=normalize)
-        return build(frame, replace(rows, is_sound=self.is_sound), self.column, reward, per_outcome)
+        return build(skeleton, replace(rows, is_sound=self.is_sound), self.column, reward, per_outcome)
 
 
 @kernel

@@ -12,11 +12,11 @@ from mdpdsl.core.diagnostics import Diagnostic, Note, Source, SpecError
 from mdpdsl.core.model import Criterion, Model, Overrides, Start
 from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.states import spell
-from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Frame, build
+from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Skeleton, build
 from mdpdsl.formats.sheet import Cell, Header, Sheet, no_header
 from mdpdsl.formats.table.headings import NUMERIC, Columns, Headings, missing_columns, set_aside, varies_within_states
 from mdpdsl.formats.table.matrix import read_matrix
-from mdpdsl.formats.table.rows import Rows
+from mdpdsl.formats.table.rows import OutcomeRows
 from mdpdsl.formats.table.stages import StagedRows
 
 _REQUIRED = ["state", "next_state"]
@@ -37,7 +37,7 @@ def parse(
         )
     normalize = normalize or "count" in sheet.columns
     named = [terminal] if isinstance(terminal, str | int) else terminal
-    rows = Rows.read(sheet, [spell(name).strip() for name in named])
+    rows = OutcomeRows.read(sheet, [spell(name).strip() for name in named])
     start = rows.start(normalize)
     is_staged = "stage" in sheet.columns and varies_within_states(sheet, sheet.columns["stage"])
     if not is_staged:
@@ -69,7 +69,7 @@ def _outcome_sheet(source: Source, headings: Headings, normalize: bool) -> tuple
     raise missing_columns(header, missing or ["probability"])
 
 
-def _criterion(rows: Rows, overrides: Overrides, horizon: int | None = None) -> Criterion:
+def _criterion(rows: OutcomeRows, overrides: Overrides, horizon: int | None = None) -> Criterion:
     """A table needs none from the command line if it has a discount or stages, or pays nothing."""
     cells = [
         Cell(rows.sheet, row, "discount") for row, text in enumerate(rows.sheet.columns.get("discount", ())) if text
@@ -84,7 +84,7 @@ def _criterion(rows: Rows, overrides: Overrides, horizon: int | None = None) -> 
     return overridden(None, overrides)
 
 
-def _model(rows: Rows, group: Ints, criterion: Criterion, start: Start | None, normalize: bool) -> Model:
+def _model(rows: OutcomeRows, group: Ints, criterion: Criterion, start: Start | None, normalize: bool) -> Model:
     """`group` is each row's state, or its state in its stage's copy of them. Actions keep the order of their rows."""
     _, first, choice = np.unique(
         group * (len(rows.action_names) + 1) + rows.action, return_index=True, return_inverse=True
@@ -93,16 +93,18 @@ def _model(rows: Rows, group: Ints, criterion: Criterion, start: Start | None, n
     bounds = np.append(np.flatnonzero(np.diff(choice[order], prepend=-1)), len(order))
     rows, heads, amounts = rows.take(order), bounds[:-1], _amounts(rows.sheet)
     choices = offsets(np.bincount(group[order][heads])), rows.action[heads]
-    frame = Frame(rows.sheet.source.name, rows.states, rows.action_names, *choices, criterion, amounts == "cost", start)
+    skeleton = Skeleton(
+        rows.sheet.source.name, rows.states, rows.action_names, *choices, criterion, amounts == "cost", start
+    )
     weights = "count" if "count" in rows.sheet.columns else "probability"
 
     def describe(choice: int) -> str:
         is_chain = "action" not in rows.sheet.columns
-        return f"state {rows.states.label(rows.state[heads[choice]])}" if is_chain else frame.describe(choice)
+        return f"state {rows.states.label(rows.state[heads[choice]])}" if is_chain else skeleton.describe(choice)
 
     checks = Distributions(bounds, rows.numbers(weights, ONE), describe, FLOAT_TOLERANCE, normalize=normalize)
     checks = replace(checks, span=lambda entry: rows.cell(entry, weights).span)
-    return build(frame, checks, rows.successor, rows.numbers(amounts, ZERO), per_outcome=True)
+    return build(skeleton, checks, rows.successor, rows.numbers(amounts, ZERO), per_outcome=True)
 
 
 def _staged_model(staged: StagedRows, overrides: Overrides, start: Start | None, normalize: bool) -> Model:

@@ -26,7 +26,7 @@ _BLANK = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class OutcomeRows:
     """Each array has an item for each outcome or terminal state."""
 
     sheet: Sheet
@@ -38,7 +38,7 @@ class Rows:
     successor: Ints  # or END
 
     @classmethod
-    def read(cls, sheet: Sheet, terminals: list[str]) -> "Rows":
+    def read(cls, sheet: Sheet, terminals: list[str]) -> "OutcomeRows":
         """The rows of the `terminals` that have an action are left out."""
         names, state = _distinct(sheet.columns["state"])
         targets, target = _distinct(sheet.columns["next_state"])
@@ -71,15 +71,15 @@ class Rows:
         stops = np.append(done, False)[rows.row] & ~np.isin(rows.successor, rows.state[rows.action == NO_ACTION])
         return replace(rows, successor=np.where(stops, END, rows.successor))
 
-    def take(self, index: Ints) -> "Rows":
+    def take(self, index: Ints) -> "OutcomeRows":
         arrays = self.row, self.state, self.action, self.successor
-        return Rows(self.sheet, self.states, self.action_names, *(array[index] for array in arrays))
+        return OutcomeRows(self.sheet, self.states, self.action_names, *(array[index] for array in arrays))
 
-    def with_terminals(self, states: Ints) -> "Rows":
+    def with_terminals(self, states: Ints) -> "OutcomeRows":
         """With a row for each of these, which is worth 0."""
         pairs = (self.row, ADDED), (self.state, states), (self.action, NO_ACTION), (self.successor, END)
         arrays = (np.append(array, np.broadcast_to(added, len(states))) for array, added in pairs)
-        return Rows(self.sheet, self.states, self.action_names, *arrays)
+        return OutcomeRows(self.sheet, self.states, self.action_names, *arrays)
 
     def cell(self, index: int, column: str) -> Cell:
         return Cell(self.sheet, int(self.row[index]), column if column in self.sheet.columns else "state")

@@ -10,14 +10,14 @@ from mdpdsl.core.limits import MAX_ITEMS
 from mdpdsl.core.model import NO_ACTION, Start
 from mdpdsl.core.numbers import ZERO
 from mdpdsl.core.process import END
-from mdpdsl.formats.table.rows import Rows
+from mdpdsl.formats.table.rows import OutcomeRows
 
 
 @dataclass(frozen=True, eq=False)
 class StagedRows:
     """Rows for every state at every stage, counted from 0. At the horizon each is terminal, with its final value."""
 
-    rows: Rows
+    rows: OutcomeRows
     stage: Ints  # of each row
     first: int  # as the table numbers its stages
     exists: Bools  # [stage, state]
@@ -27,7 +27,7 @@ class StagedRows:
         return len(self.exists) - 1
 
     @classmethod
-    def of(cls, rows: Rows, start: Start | None) -> "StagedRows":
+    def of(cls, rows: OutcomeRows, start: Start | None) -> "StagedRows":
         """A row with a blank stage holds at each. A state may lack rows at a stage where it cannot occur."""
         n, decides = len(rows.states), rows.action != NO_ACTION
         is_dated = np.array([*map(bool, rows.sheet.columns["stage"]), False])[rows.row]
@@ -55,7 +55,7 @@ class StagedRows:
         return cls(rows.with_terminals(missing_state), np.append(stage, missing_stage), first, exists)
 
 
-def _stages(rows: Rows) -> Ints:
+def _stages(rows: OutcomeRows) -> Ints:
     column = rows.numbers("stage", ZERO)
     is_whole = np.array([number.q == 1 and abs(number) < 2**31 for number in column.pool.exact])
     rows.refuse(

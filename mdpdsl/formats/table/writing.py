@@ -4,7 +4,7 @@ import numpy as np
 
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.spelling import plain
-from mdpdsl.formats.exporting import Listing, cannot_hold, start_weights
+from mdpdsl.formats.exporting import OutcomeListing, cannot_hold, start_weights
 from mdpdsl.formats.misspellings import NameUse
 from mdpdsl.formats.sheet import survives, write_csv
 from mdpdsl.formats.table.headings import AS_MEANT
@@ -15,7 +15,7 @@ def write(model: Model) -> dict[str, str]:
     if model.horizon is not None or model.criterion.average:
         what, flag = ("the average criterion", "") if model.criterion.average else ("a horizon", "--horizon inf ")
         raise cannot_hold("a CSV model", what, f"write an .npz file, or keep the rows alone with {flag}--discount")
-    listing = Listing(model, "a CSV model")
+    listing = OutcomeListing(model, "a CSV model")
     states, actions, rows = list(map(str, listing.states)), model.action_names, listing.rows()
     for names in states, actions:
         spellings = {plain(name): name for name in names}

@@ -42,6 +42,9 @@ class Formulas(Solution):
             return _expression(value_at_start(self.at(stage)))
         return super().value(state, stage)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_stages": {}}  # they hold flint's polynomials
+
     def _number(self, column: Column, index: int) -> Any:
         return _expression(column.exact_at(np.array([index]))[0])
 
@@ -55,7 +58,27 @@ def symbolic_solution(model: Model, names: Sequence[str], policy: Policy | str |
         with suppress(SpecError):  # on the edge of the domain there may be no total
             present = present or family.solve(family.point)
         conditions = stated(family.field, list(family.domain), list(derivation.conditions), derivation.point)
-    return Formulas(**formula_fields(model, derivation, present), conditions=conditions)
+    fields = formula_fields(model, derivation, present)
+    fields["find_stage"] = _DerivedStages(fields["find_stage"], (model, names, policy))
+    return Formulas(**fields, conditions=conditions)
+
+
+@dataclass(frozen=True, eq=False)
+class _DerivedStages:
+    """flint's polynomials cannot be pickled, so the question is, and its formulas are derived again."""
+
+    find: Callable[[int], Valuation]
+    question: tuple[Model, Sequence[str], Policy | str | None]
+
+    def __call__(self, stage: int) -> Valuation:
+        return self.find(stage)
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[object, ...]]:
+        return _derived_again, self.question
+
+
+def _derived_again(model: Model, names: Sequence[str], policy: Policy | str | None) -> Callable[[int], Valuation]:
+    return symbolic_solution(model, names, policy).find_stage
 
 
 def formula_fields(model: Model, derivation: Derivation, present: Solution | None) -> dict[str, Any]:

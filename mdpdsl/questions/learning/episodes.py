@@ -16,7 +16,7 @@ from mdpdsl.core.numbers import ZERO, Rational, simplest_fraction, to_float
 from mdpdsl.core.process import END
 from mdpdsl.core.spelling import Spellings, folded
 from mdpdsl.core.states import States
-from mdpdsl.formats.building import Distributions, Frame, build
+from mdpdsl.formats.building import Distributions, Skeleton, build
 from mdpdsl.formats.cells import FrameLike, read_table
 from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.sheet import Cell, Sheet, read_sheet, title_key
@@ -72,11 +72,11 @@ class Experience:
                 choices.append((state, action, counts))
         owners, actions, tallies = zip(*choices, strict=True)
         first, criterion = offsets(np.bincount(owners)), Criterion(discount)
-        frame = Frame(self.name, self.states, list(codes), first, np.array(actions), criterion, self.minimize)
+        skeleton = Skeleton(self.name, self.states, list(codes), first, np.array(actions), criterion, self.minimize)
         chances = exact_column(Rational(count, counts.total()) for counts in tallies for count in counts.values())
         successors, rewards = zip(*(outcome for counts in tallies for outcome in counts), strict=True)
-        rows = Distributions(offsets(np.array(list(map(len, tallies)))), chances, frame.describe)
-        return build(frame, rows, np.array(successors), exact_column(rewards), per_outcome=True)
+        rows = Distributions(offsets(np.array(list(map(len, tallies)))), chances, skeleton.describe)
+        return build(skeleton, rows, np.array(successors), exact_column(rewards), per_outcome=True)
 
 
 def read_episodes(table: FilePath | FrameLike, spec: Model | None) -> Experience:
