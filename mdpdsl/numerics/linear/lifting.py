@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from random import Random  # numpy's takes a browser half a second to load
 
 import numpy as np
 from flint import fmpz
@@ -103,7 +104,7 @@ class _Lifting:
             denominator = unit
         else:
             n = len(self.scale)
-            chosen = np.random.default_rng(0).integers(0, 2, (n, LIFTING_PROBES)).astype(float)
+            chosen = np.frombuffer(Random(0).randbytes(n * LIFTING_PROBES), np.uint8).reshape(n, -1) % 2.0
             for probe in _join(_column_sums(digits, chosen), bits):
                 centre, reach = Rational(probe * denominator % unit, unit), Rational(denominator * n * 64, unit)
                 factor = simplest_between(centre + ONE - reach, centre + ONE + reach).denominator if reach < 1 else 1
