@@ -15,8 +15,10 @@ from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
+from mdpdsl.guarded.errors import PropertyNeeded
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, rules_at
 from mdpdsl.questions.policies import resolve_policy
+from mdpdsl.questions.properties import answer_each, decided
 from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.questions.working.stages import AllStages
 from mdpdsl.solving.optimum import policy_value
@@ -47,16 +49,22 @@ def solve(
     `of` makes a named quantity the objective, constraints aside. Under constraints, the values are those of the
     policy, which is optimal from the start.
     `stage="all"` gives a table of every stage, and a `roster` gives a mapping from each student to their solution.
+    The path of a PRISM or JANI model with several properties gives the solution of each, unless one is chosen.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
-    model = as_model(mdp, "solve", *Feature, **loading)
     settings = Settings(backend, tolerance, sweeps, budget, independent=True)
 
     def answer(model: Model) -> Solution:
         aimed = model if of is None else model.of(of)
-        found = _formulas(aimed, symbolic, None, stage) if symbolic else _with_quantities(optimum(aimed, settings))
+        found = _formulas(aimed, symbolic, None, stage) if symbolic else _with_quantities(decided(aimed, settings))
         return found if of is None else replace(found, set_aside=model.constraints)
 
+    try:
+        model = as_model(mdp, "solve", *Feature, **loading)
+    except PropertyNeeded as several:
+        if q or symbolic or any(option is not None for option in (state, stage, roster)):
+            raise
+        return answer_each(several, answer).presented(decimals=decimals, title=title)
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import ULP
+from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.numbers import ZERO, Number, Rational, to_float
 from mdpdsl.core.query import Query
 from mdpdsl.solving.valuation import Valuation
@@ -22,10 +23,20 @@ class Conclusion(NamedTuple):
     high: bool | Number
     error_bound: float = 0.0
 
+    def single(self) -> bool | Number:
+        if self.low != self.high:
+            help = "fold them with filter(min, ...) or the like, or name a state; or else use --backend exact"
+            raise SpecError(
+                Diagnostic(f"the answer is not one value: it runs from {self.low} to {self.high}", help=help)
+            )
+        return self.low
+
 
 def conclude(query: Query, valuation: Valuation, error_bound: float, is_optimal: bool) -> Conclusion:
     column = valuation.value
     values = column.exact_at(query.states) if valuation.is_exact else column.floats[query.states]
+    if valuation.known is not None and not valuation.known[query.states].all():
+        error_bound = np.inf
     if query.threshold:
         relation, bound = query.threshold
         sides, is_open = _sides(values, bound, error_bound)

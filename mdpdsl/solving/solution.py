@@ -14,6 +14,7 @@ from mdpdsl.core.model import NO_ACTION, Constraint, Model
 from mdpdsl.core.numbers import Number, Rational, to_sympy
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.result import Result
+from mdpdsl.solving.conclusion import Conclusion, conclude
 from mdpdsl.solving.start import at_start, value_at_start
 from mdpdsl.solving.valuation import Valuation
 
@@ -85,6 +86,13 @@ class Solution(Result):
         """The value of the start, and a bound on its error."""
         return at_start(self.at(0), self.error_bound)
 
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        """The answer to the property of a PRISM or JANI model."""
+        if self.model.query is None:
+            raise SpecError(f"{self.model.name} has no property")
+        return conclude(self.model.query, self.at(0), self.error_bound, is_optimal=not self.evaluated)
+
     def of(self, quantity: str) -> "Solution":
         """What this policy totals of a named quantity."""
         if self.model.of(quantity).objective == self.model.objective:
@@ -108,10 +116,16 @@ class Solution(Result):
         return {played: self._number(rule.weight, k) for k in items if rule and (played := name(rule.choice[k]))}
 
     def value(self, state: Any = None, stage: int | None = None) -> Any:
-        """V, or the gain under `average`: a `sympy.Rational` if exact, otherwise a float. By default at `start`."""
+        """V, or the gain under `average`: a `sympy.Rational` if exact, otherwise a float.
+
+        By default it is that of `start`, or the answer to a property, which for a threshold is True or False.
+        """
         if state is not None:
             valuation, index = self._locate(state, stage)
             return self._number(valuation.value, index)
+        if self.model.query and self._checked(stage) == 0:
+            answer = self.conclusion.single()
+            return answer if isinstance(answer, bool) or not self.is_exact else to_sympy(answer)
         start = self.model.start
         if start is None:
             raise SpecError(f"{self.model.name} has no start, so name a state")

@@ -2,8 +2,10 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -14,6 +16,7 @@ from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.loading import Loading
+from mdpdsl.guarded.errors import PropertyNeeded
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names
 from mdpdsl.questions.checking.agreement import Disagreement, compare
 from mdpdsl.questions.checking.auditing import Audit, audit_best
@@ -112,21 +115,19 @@ def check(
     if not specs:
         raise SpecError("there is no spec to check")
     checks: list[SpecCheck] = []
-    for spec in specs:
-        name = spec.name if isinstance(spec, Model) else str(spec)
-        announce(f"checking {name}", len(checks) / len(specs))
+    waiting: deque[tuple[str, Callable[[], Model]]] = deque(
+        (spec.name if isinstance(spec, Model) else str(spec), partial(as_model, spec, "check", *Feature, **loading))
+        for spec in specs
+    )
+    while waiting:
+        name, build = waiting.popleft()
+        announce(f"checking {name}", len(checks) / (len(checks) + len(waiting) + 1))
         try:
-            checks.append(
-                _check(
-                    name,
-                    as_model(spec, "check", *Feature, **loading),
-                    settings,
-                    extra,
-                    may_fall_back=not backends,
-                )
-            )
+            checks.append(_check(name, build(), settings, extra, may_fall_back=not backends))
+        except PropertyNeeded as several:
+            waiting.extendleft((f"{name}, {asked}", build) for asked, build in reversed(several.models))
         except SpecError as refusal:
-            if len(specs) == 1:
+            if not (checks or waiting):
                 raise
             checks.append(SpecCheck(name, refusal=refusal))
     return Check(checks, tolerance).presented(decimals=decimals, title=title)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from mdpdsl.compiler.spec import constant_value
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
@@ -149,7 +149,9 @@ class _Job:
 
     def solve(self, values: Mapping[str, Any]) -> Point:
         with listening(lambda activity, fraction: None):  # the bar counts points
-            model = starting_at(self.model.load(_overrides(values)), self.state)
+            model = self.model.load(_overrides(values))
+            is_filtered = model.query and not (model.start or model.query.threshold) and self.state is None
+            model = model if is_filtered else starting_at(model, self.state)
             if self.policy is None:
                 solution = optimum(model, self.settings)
             else:
@@ -157,10 +159,12 @@ class _Job:
                 solution = policy_value(model, resolve_policy(model, self.policy), self.settings)
         if solution.interrupted:
             raise KeyboardInterrupt
-        assert model.start is not None
+        quantity = "gain" if model.criterion.average else "V" if self.policy else "V*"
+        if model.start is None:
+            number, bound = cast(Number, solution.conclusion.single()), solution.conclusion.error_bound
+            return Point(number, solution.is_exact, bound, [], quantity, solution.shortfall)
         has_actions = len(model.start.states) == 1 and self.policy is None
         actions = solution.optimal_actions(model.states[model.start.states[0]]) if has_actions else []
-        quantity = "gain" if model.criterion.average else "V" if self.policy else "V*"
         number = value_at_start(solution.at())
         return Point(number, solution.is_exact, solution.error_bound, actions, quantity, solution.shortfall)
 

@@ -9,6 +9,7 @@ from mdpdsl.render.document import Document, Inline, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math, math
 from mdpdsl.render.numbers import decimal, exact_with_decimal, places_for, upper_bound
+from mdpdsl.render.parts.conclusions import conclusion_record, conclusion_text
 from mdpdsl.render.parts.listing import Listing
 from mdpdsl.render.parts.records import Others, state_records, state_sheet
 from mdpdsl.render.parts.totals import set_aside, total_blocks, total_fields
@@ -34,7 +35,9 @@ def document(solution: Solution) -> Document:
         others=others,
     )
     start: Document = []
-    if solution.shown_state is None and solution.stage == 0 and (value := _start_text(solution, places)):
+    if query := solution.model.query:
+        start = [Text((f"{query.title} is ", conclusion_text(solution.conclusion, places), "."))]
+    elif solution.shown_state is None and solution.stage == 0 and (value := _start_text(solution, places)):
         start = [Text(("At the start, ", "gain" if solution.model.criterion.average else math(name), " is ", value))]
     start += total_blocks(solution, places) if solution.stage == 0 else []
     body = start + listing.blocks() if listing.is_long else listing.blocks() + start
@@ -51,6 +54,8 @@ def data(solution: Solution) -> dict[str, Any]:
         head["bias_bound"] = solution.at().bias_bound or 0
     if solution.shortfall:
         head["shortfall"] = solution.shortfall
+    if query := solution.model.query:
+        head |= {"property": query.title, **conclusion_record(solution.conclusion, solution.is_exact)}
     states = state_records(solution.at(), solution.shown_state, solution.shows_q, _others(solution))
     return head | total_fields(solution) | {"states": states}
 
