@@ -109,18 +109,18 @@ class GuardedOrigin:
         has_criterion = changes_criterion(self.overrides)
         if has_criterion and self.chosen is None and not self.props:
             rewards = next(iter(network.rewards.values()), Rewards)()
-            title, asked = None, Property(Objective("total", rewards=rewards))
+            title, asked = "", Property(Objective("total", rewards=rewards))
         else:
             chosen = self._choose(network, listed)
             title, asked = _title(chosen), chosen.read()
         if has_criterion and (asked.objective.kind != "total" or network.type == "ctmc"):
             help = "only R=? [ C ] of an mdp or a dtmc takes another criterion"
             raise SpecError(Diagnostic("here the property sets the discount and the horizon", help=help))
-        model, places, command = build_model(network, asked, title or "")
+        model, places, command = build_model(network, asked, title)
         if has_criterion:
             model = replace(model, criterion=overridden(replace(model.criterion, discount=ONE), self.overrides))
         origin = replace(self, places=places, command=command)
-        return replace(model, origin=origin, query=model.query if title else None)
+        return replace(model, origin=origin, query=None if has_criterion else model.query)
 
     def _choose(self, network: Network, listed: Sequence[ListedProperty]) -> ListedProperty:
         chosen, holder = self.chosen, (self.props or self.source).name

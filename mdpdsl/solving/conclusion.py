@@ -57,6 +57,8 @@ def conclude(query: Query, valuation: Valuation, error_bound: float, is_optimal:
         return Conclusion(total / share, total / share, (error_bound * len(values) + rounding) / share)
     least = -np.inf if -np.inf in infinite else min(finite, default=np.inf)
     most = np.inf if np.inf in infinite else max(finite, default=-np.inf)
+    if query.fold == "range" and not valuation.is_exact and 0 < most - least <= error_bound:  # as good as one value
+        return Conclusion((least + most) / 2, (least + most) / 2, error_bound + most - least)
     return Conclusion(most if query.fold == "max" else least, least if query.fold == "min" else most, error_bound)
 
 

@@ -26,6 +26,8 @@ def title(model: Model, constraints: bool = True) -> Heading:
     """`racing.mdp: 3 states, discount 1/2`, to head any result about the model."""
     parts: list[str | Math] = [f"{notation().title or model.name}: {counted(len(model.states), 'state')}"]
     subject = model.objective if model.objective != VALUE else "cost" if model.minimize else "reward"
+    if model.query:
+        return Heading((*parts, f", for {model.query.title}"))
     if model.criterion.average:
         parts.append(f", average {subject}" + " per unit of time" * bool(model.process.timing))
     if model.horizon is not None:

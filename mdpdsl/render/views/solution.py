@@ -35,12 +35,12 @@ def document(solution: Solution) -> Document:
         others=others,
     )
     start: Document = []
-    if query := solution.model.query:
-        start = [Text((f"{query.title} is ", conclusion_text(solution.conclusion, places), "."))]
+    if solution.model.query:
+        start = [Text(("Result: ", conclusion_text(solution.conclusion, places)))]
     elif solution.shown_state is None and solution.stage == 0 and (value := _start_text(solution, places)):
         start = [Text(("At the start, ", "gain" if solution.model.criterion.average else math(name), " is ", value))]
     start += total_blocks(solution, places) if solution.stage == 0 else []
-    body = start + listing.blocks() if listing.is_long else listing.blocks() + start
+    body = start + listing.blocks() if listing.is_long or solution.model.query else listing.blocks() + start
     return [title(solution.model), Text(_method(solution)), *set_aside(solution.set_aside), *body]
 
 
