@@ -91,6 +91,9 @@ def formula(expression: Any) -> Math:
     names = {symbol: symbol.name for symbol in expression.free_symbols}
     spelt = {symbol: word(name).latex for symbol, name in names.items() if len(name) > 1 or not name.isascii()}
     spelt |= {symbol: f"\\{name}" for symbol, name in names.items() if name in _GREEK}
+    spelt |= {
+        symbol: r"\gamma" for symbol, name in names.items() if name == "discount" and "gamma" not in names.values()
+    }
 
     def latex(part: Any) -> str:
         text = sympy.latex(part, symbol_names=spelt, mul_symbol=r"\, ")  # or two words would run together

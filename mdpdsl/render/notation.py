@@ -33,7 +33,7 @@ def notation_of(result: Result) -> Iterator[None]:
     """A result that is part of another keeps whatever it does not set itself."""
     outer, model = notation(), result if isinstance(result, Model) else getattr(result, "model", None)
     decimals = result.presentation.get("decimals", outer.decimals)
-    prefers_decimals = decimals is not None or (model is not None and _is_written_in_decimals(model))
+    prefers_decimals = decimals is not None or _is_in_decimals(getattr(result, "as_written", ""), model)
     token = _current.set(Notation(decimals, result.presentation.get("title", outer.title), prefers_decimals))
     try:
         yield
@@ -41,7 +41,10 @@ def notation_of(result: Result) -> Iterator[None]:
         _current.reset(token)
 
 
-def _is_written_in_decimals(model: Model) -> bool:
-    """Whether its spec has decimals, and no more fractions than those."""
-    text = _NOT_RULES.sub("", model.origin.source.text[:_SAMPLE]) if model.origin else ""
+def _is_in_decimals(text: str, model: Model | None) -> bool:
+    """Whether the numbers that the user typed, here and in the spec, have decimals, and no more fractions."""
+    if model and model.origin:
+        from mdpdsl.questions.claims.changes import changes  # with the compiler, which other models do not need
+
+        text = " ".join([text, *changes(model).values(), _NOT_RULES.sub("", model.origin.source.text[:_SAMPLE])])
     return len(_DECIMAL.findall(text)) >= max(1, len(_FRACTION.findall(text)))

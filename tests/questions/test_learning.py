@@ -46,7 +46,7 @@ def test_values_by_hand(table, method, alpha, a, b):
 
 
 def test_sarsa_follows_the_next_action_and_q_learning_the_best(table):
-    sarsa, q = (learn(table(LOOP), method, 0.5, 0.5) for method in ("sarsa", "q"))
+    sarsa, q = (learn(table(LOOP), method, "1/2", "1/2") for method in ("sarsa", "q"))
     assert (str(sarsa.q("a", "y")), str(q.q("a", "y")), str(q.q("b", "y"))) == ("1/2", "1", "-1")
     assert "Q(a, y) <- 1 + 1/2 * [0 + 1/2 * max(2, 0) - 1] = 1" in repr(q)
     assert json.loads(q.format("json"))["states"][1]["q"]["x"] == {"value": 2.0, "exact": "2"}

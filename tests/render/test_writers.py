@@ -7,7 +7,7 @@ from math import inf, nan
 
 import pytest
 
-from mdpdsl import regions
+from mdpdsl import regions, show, solve, trace
 from mdpdsl.core.numbers import Rational
 from mdpdsl.render.document import Equations, Heading, Table, Text, Verbatim
 from mdpdsl.render.json_text import Records, json_text
@@ -83,6 +83,19 @@ def test_latex_compiles_alone_and_inside_a_document(main, tmp_path):
     run = subprocess.run(["pdflatex", "-interaction=nonstopmode", main], cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, [line for line in run.stdout.splitlines() if line.startswith(b"!")]
     assert b"Overfull \\vbox" not in run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_problem_set_fits_a_narrow_page(tmp_path):
+    results = (
+        show("example:world_4x3", matrices=True),
+        solve("example:gridworld_5x5"),
+        trace("example:gardener", q=True),
+    )
+    parts = "".join(result.format("latex") for result in results)
+    (tmp_path / "set.tex").write_text(rf"\documentclass[11pt]{{article}}\begin{{document}}{parts}\end{{document}}")
+    run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "set.tex"], cwd=tmp_path, capture_output=True)
+    assert (run.returncode, b"Overfull" in run.stdout) == (0, False)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -55,6 +55,7 @@ class Learning(Result):
     update_count: int
     error_bound: float = 0.0  # where the counted model is too large to solve exactly
     truth: Solution | None = None  # of the spec
+    as_written: str = ""  # alpha and the discount, whose notation the output follows
 
     @property
     def learns_q(self) -> bool:
@@ -114,7 +115,7 @@ def learn(
     if true_model:
         played = None if policy is None else resolve_policy(true_model, policy)
         learning = replace(learning, truth=solve_closely(true_model, played))
-    return learning.presented(decimals=decimals, title=title)
+    return replace(learning, as_written=f"{alpha} {discount}").presented(decimals=decimals, title=title)
 
 
 def _step_size(method: str, alpha: Any) -> Rational | None:

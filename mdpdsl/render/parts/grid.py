@@ -38,7 +38,7 @@ def action_grid(grid: Grid, model: Model, title: str, actions: list[list[str]]) 
         text = tied([short.get(name, name) for name in names])
         is_drawn = any(name in arrows for name in names)
         cells.append(_typeset(text, " ".join(arrows.get(name, name) for name in names)) if is_drawn else text)
-    key = [_typeset("", f" ({', '.join(f'{arrow} {name}' for name, arrow in arrows.items())})")] if arrows else []
+    key = [_typeset("", f" [{arrow} {name}]") for name, arrow in arrows.items()]
     return [Heading((title, *key)), grid_table(grid, cells, "l")]
 
 
@@ -50,4 +50,5 @@ def tied(names: list[str]) -> str:
 
 
 def _typeset(plain: str, typeset: str) -> Math:
-    return replace(word(typeset), plain=plain)
+    """TeX may break the line after it."""
+    return replace(word(typeset), plain=plain, latex=word(typeset).latex + r"\allowbreak")

@@ -1,7 +1,7 @@
 """Bellman sums written out: with numbers for a backup, and with unknowns for an equation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import PLACES, decimal, digits, exact, exact_with_decimal, rounded
 
 _MOST_TERMS = 12
+_UNBROKEN_COMMA = replace(math(", "), latex=",")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def applied(name: str | Math, model: Model, state: int, action: str | None = Non
     """`V(cool)`, `V(2, 3)` or `Q((2, 3), up)`."""
     label = model.states.label(state)
     if action is not None:
-        return math(name, "(", word(label), ", ", word(action), ")")
+        return math(name, "(", word(label), _UNBROKEN_COMMA, word(action), ")")
     return math(name, "(", word(label[1:-1] if len(model.states.variables) > 1 else label), ")")
 
 

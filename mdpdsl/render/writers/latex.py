@@ -1,6 +1,8 @@
 """LaTeX that needs no package. The file compiles alone, and can also be `\\input` or pasted into a document."""
 
+import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from math import ceil
 
 from mdpdsl.render.document import (
@@ -17,24 +19,32 @@ from mdpdsl.render.document import (
     plain,
 )
 from mdpdsl.render.escaping import latex_text
+from mdpdsl.render.mathematics import Math
 
 _OPENING = r"""% Compile this file alone, or \input it.
 \ifdefined\section \let\mdpdslend\relax \else
 \documentclass{article} \usepackage[margin=2cm]{geometry} \begin{document} \def\mdpdslend{\end{document}}
-\fi"""
+\fi
+% A table is set in the largest size at which it fits the line.
+\def\mdpdsltry#1#2#3{\ifdim\wd0>\linewidth \setbox0\hbox{#1\tabcolsep=#2\def\arraystretch{1.3}#3}\fi}
+\def\mdpdslfit#1{{\setbox0\hbox to 2\linewidth{\hfil}\mdpdsltry{}{6pt}{#1}\mdpdsltry\small{4pt}{#1}%
+\mdpdsltry\footnotesize{3pt}{#1}\mdpdsltry\scriptsize{2pt}{#1}\mdpdsltry\tiny{1pt}{#1}\medskip\leavevmode\box0}}"""
 _CHARACTERS_ACROSS = 90
+_MOST_ACROSS = 110  # characters that still fit in small type
 _PROSE = 24  # a column wider than this may wrap
-_ROWS_DOWN = 30  # a tabular cannot break across pages
+_ROWS_DOWN = 24  # a tabular cannot break across pages
 
 
 def write(document: Document) -> str:
-    return "\n\n".join([_OPENING, *map(_block, document), r"\mdpdslend"]) + "\n"
+    """The first heading is the title, and the others are of a lower rank."""
+    blocks = [_block(block, "subsubsection" if k else "subsection") for k, block in enumerate(document)]
+    return "\n\n".join([_OPENING, *blocks, r"\mdpdslend"]) + "\n"
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, rank: str) -> str:
     match block:
         case Heading(text):
-            return rf"\subsection*{{{_inline(text)}}}"
+            return rf"\{rank}*{{\raggedright {_inline(text)}}}"
         case Text(text):
             return _flush_left([_inline(text)])
         case Verbatim(text):
@@ -42,7 +52,8 @@ def _block(block: Block) -> str:
         case Equations(lines):  # inline mathematics, since TeX can break that across lines
             return _flush_left([rf"\hangindent=2em ${line.latex}$\smallskip" for line in lines])
         case Table():
-            parts = [block] if _room_for_prose(block) else block.split(_CHARACTERS_ACROSS)
+            table = replace(block, rows=[list(map(_as_wide_as_typeset, row)) for row in block.rows])
+            parts = [table] if _room_for_prose(table) else table.split(_MOST_ACROSS)
             return _flush_left([page for part in parts for page in _tabulars(part)])
 
 
@@ -52,6 +63,13 @@ def _flush_left(paragraphs: list[str]) -> str:
 
 def _inline(content: Inline) -> str:
     return inline(content, latex_text, lambda part: f"${part.latex}$" if part.latex else "")
+
+
+def _as_wide_as_typeset(cell: Inline) -> Inline:
+    """Widths are judged by the plain text, which is far longer than the arrows that stand for it."""
+    if not isinstance(cell, Math) or "arrow}" not in cell.latex:
+        return cell
+    return replace(cell, plain=re.sub(r"\\[a-z]+", "", cell.latex).replace("{}", "-"))
 
 
 def _room_for_prose(table: Table) -> dict[int, int]:
@@ -67,10 +85,12 @@ def _room_for_prose(table: Table) -> dict[int, int]:
 def _tabulars(table: Table) -> list[str]:
     room = _room_for_prose(table)
     sides = [
-        rf"p{{{room[k] / _CHARACTERS_ACROSS:.2f}\linewidth}}" if k in room else side + "|" * (table.is_grid and not k)
+        rf"p{{{room[k] / _CHARACTERS_ACROSS * 0.9:.2f}\linewidth}}"
+        if k in room
+        else side + "|" * (table.is_grid and not k)
         for k, side in enumerate(table.sides)
     ]
-    opening = rf"\medskip\renewcommand{{\arraystretch}}{{1.3}}\begin{{tabular}}{{{''.join(sides)}}}"
+    opening = rf"\mdpdslfit{{\begin{{tabular}}{{{''.join(sides)}}}"
     pages: list[list[str]] = [[]]
     used = 0
     for row in table.rows:
@@ -79,7 +99,7 @@ def _tabulars(table: Table) -> list[str]:
             pages, used = [*pages, []], 0
         pages[-1].append(_row(row, room))
         used += height
-    return ["\n".join([opening, _row(table.header, room), r"\hline", *rows, r"\end{tabular}"]) for rows in pages]
+    return ["\n".join([opening, _row(table.header, room), r"\hline", *rows, r"\end{tabular}}"]) for rows in pages]
 
 
 def _height(cells: Sequence[Inline], room: dict[int, int]) -> int:
