@@ -119,4 +119,4 @@ def test_what_prism_itself_refuses_is_avoided_or_said(tmp_path):
         assert storm(mdpdsl.loads(long), tmp_path) == [str(Fraction(4, 3) ** 999 / (1 - Fraction(2, 3) ** 999 / 2))]
     assert all(float(x) < 1e308 for x in re.findall(r"\d+\.?\d*", (tmp_path / "m.prism").read_text()))
     with pytest.warns(UserWarning, match="PRISM itself will refuse its long-run average.* and its negative rewards"):
-        mdpdsl.save(mdpdsl.load("example:recycling_robot", average=True), tmp_path / "m.prism")
+        mdpdsl.save(mdpdsl.load("example:racing_car", average=True), tmp_path / "m.prism")

@@ -1,5 +1,7 @@
+import os
 import re
 import runpy
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -213,3 +215,13 @@ def test_the_gallery_shows_what_its_script_builds():
     assert re.findall(r"\(gallery/(\w+)\.png\)", (docs / "gallery.md").read_text()) == list(pictures)
     assert {path.stem for path in docs.glob("gallery/*.png")} == set(pictures)
     assert pictures["world_4x3"]().small_png().startswith(b"\x89PNG")
+
+
+def test_the_users_matplotlib_settings_do_not_break_a_picture(tmp_path):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
+    (tmp_path / "m.mdp").write_text('discount 0\nstates "a_\U0010fffd"\naction go:\n    reward 1\n', "utf-8")
+    settings = {"MPLBACKEND": "a_backend_that_is_not_installed", "MATPLOTLIBRC": str(tmp_path), "MDPDSL_DEBUG": "1"}
+    command = [sys.executable, "-m", "mdpdsl", "solve", tmp_path / "m.mdp", "-o", tmp_path / "m.png"]
+    run = subprocess.run(command, env=os.environ | settings, capture_output=True, encoding="utf-8")
+    assert run.returncode == 0 and (tmp_path / "m.png").exists()
+    assert run.stderr.count("note: no font has the characters \U0010fffd") == 1

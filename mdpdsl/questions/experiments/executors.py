@@ -1,6 +1,7 @@
 """Running independent tasks here, in several processes, or on a Dask cluster."""
 
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from mdpdsl.questions.arguments import check_count
 Outcomes: TypeAlias = Iterator[tuple[int, Any]]  # each task's position as it finishes, and its result or exception
 
 _MOST_JOBS = 1024
+_MOST_ON_WINDOWS = 61  # workers that Python's process pool takes there
 _SECONDS_TO_CONNECT = 5
 
 
@@ -27,8 +29,11 @@ def running(
     with ExitStack() as cleanup:
         futures: dict[Future[Any], int] = {}
         if jobs is not None and jobs > 1:
+            workers = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
             # Forking is unsafe once there are threads. Ctrl-C ends a worker at once, and with no traceback.
-            executor = ProcessPoolExecutor(jobs, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL))
+            executor = ProcessPoolExecutor(
+                workers, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
+            )
             cleanup.callback(executor.shutdown, cancel_futures=True)  # cancelling from outside would race with it
         else:
             if scheduler is not None:

@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
+from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
 from mdpdsl.formats.loading import Loading
@@ -12,7 +12,7 @@ from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.checking.crosscheck import DEFAULT_BACKENDS, Check, check
 from mdpdsl.questions.values import evaluate, solve
 from mdpdsl.render.notation import notation_of
-from mdpdsl.render.pictures import picture_format
+from mdpdsl.render.pictures import import_matplotlib, picture_format
 
 _LARGE = 10**5  # entries, beyond which the cross-check gives each named backend only a few seconds
 _SECONDS_IF_LARGE = 3
@@ -54,7 +54,7 @@ def report(
         if not (format or str(output).lower().endswith((".html", ".htm"))):
             advice = "end the name in .html, .png, .svg or .pdf"
             raise SpecError(Diagnostic(f"cannot write a report as {output}", help=advice))
-    import_extra("matplotlib", "plot")
+    import_matplotlib()
     settings: dict[str, Any] = {"backend": backend, "tolerance": tolerance, "sweeps": sweeps, "budget": budget}
     solution = solve(model, **settings) if policy is None else evaluate(model, policy, **settings)
     solution = solution.presented(decimals=decimals, title=title)

@@ -2,15 +2,17 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -19,6 +21,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from mdpdsl.core.arrays import Floats
+from mdpdsl.core.diagnostics import Note
 from mdpdsl.core.model import Model
 from mdpdsl.render.document import plain
 from mdpdsl.render.escaping import abridged
@@ -49,10 +52,18 @@ class Picture(Figure):
     def encoded(self, format: str) -> bytes:
         """As png, svg or pdf, with no date inside."""
         content, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        with own_settings(), warnings.catch_warnings(record=True, action="always") as caught:
             self.savefig(content, format=format, dpi=_DPI, metadata=undated.get(format))
+        codes = re.findall(r"Glyph (\d+) .* missing", "\n".join(str(warning.message) for warning in caught or ()))
+        if missing := "".join(dict.fromkeys(chr(int(code)) for code in codes)):  # matplotlib warns once for each
+            advice = "so the picture shows boxes. Install a font that has them, such as one of the Noto family."
+            warnings.warn(f"no font has the characters {missing[:20]}, {advice}", Note, stacklevel=2)
         return content.getvalue()
+
+
+def own_settings() -> AbstractContextManager[None]:
+    """Whatever the user's matplotlibrc says, names are never handed to TeX."""
+    return rc_context({"text.usetex": False, "text.parse_math": True})
 
 
 def new_picture(width: float, height: float, heading: str) -> Picture:
