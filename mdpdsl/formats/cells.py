@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from openpyxl.worksheet.worksheet import Worksheet
     from pandas import DataFrame
 
+FRAME_NAME = "<DataFrame>"
 WORKBOOKS = (".xlsx", ".xlsm")
 MAX_CELLS = 10**7  # of a worksheet, up to its last one that is filled
 
@@ -34,7 +35,7 @@ def read_table(table: FilePath | FrameLike, sheet: str | None = None) -> Source:
         return Source(os.fspath(table), _workbook_text(table, sheet))
     if sheet is not None:
         raise SpecError("--sheet is for .xlsx workbooks")
-    return read_source(table) if isinstance(table, str | os.PathLike) else Source("<DataFrame>", _frame_text(table))
+    return read_source(table) if isinstance(table, str | os.PathLike) else Source(FRAME_NAME, _frame_text(table))
 
 
 def _frame_text(frame: "DataFrame") -> str:

@@ -273,7 +273,7 @@ def test_mutations_give_a_sound_model_or_an_error(text):
     for _ in range(150):
         changed = text
         for _ in range(draw.randint(1, 3)):
-            at = draw.randrange(len(changed))
+            at = draw.randrange(len(changed) + 1)
             changed = (
                 changed[:at] + draw.choice(["", "\n", *',;\t"-./e01，% ']) + changed[at + draw.choice([0, 1, 9]) :]
             )

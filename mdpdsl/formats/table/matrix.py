@@ -48,7 +48,7 @@ def read_matrix(source: Source, headings: Headings) -> Sheet | None:
         titles = [cells[row] for cells in grid.columns.values()]
         if matrix := _labelled(grid, row, titles, headings) or _unlabelled(grid, row, titles, headings):
             return _unrolled(_without_totals(matrix))
-        if sum(map(is_numeral, titles)) > 1:  # a title has at most a year in it
+        if all(titles) or sum(map(is_numeral, titles)) > 1:  # this is no title
             break
     return None
 

@@ -13,7 +13,7 @@ from mdpdsl.core.model import Criterion, Model, Overrides, Start
 from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.states import spell
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Skeleton, build
-from mdpdsl.formats.sheet import Cell, Header, Sheet, no_header
+from mdpdsl.formats.sheet import Cell, Header, Sheet, no_header, title_key
 from mdpdsl.formats.table.headings import NUMERIC, Columns, Headings, missing_columns, set_aside, varies_within_states
 from mdpdsl.formats.table.matrix import read_matrix
 from mdpdsl.formats.table.rows import OutcomeRows
@@ -52,21 +52,23 @@ def parse(
 def _outcome_sheet(source: Source, headings: Headings, normalize: bool) -> tuple[Sheet, bool]:
     """A row for each outcome, with columns named by their roles; and whether the file is a from/to matrix."""
     header = Header.find(source, headings.score)
-    missing = [role for role in _REQUIRED if not header or role not in map(headings.role, header.titles)]
-    if header and not missing:
-        sheet = header.sheet(positions := headings.positions(header), NUMERIC)
-        if not len(sheet):
-            raise SpecError(Diagnostic("there are no rows below the header", sheet.header))
-        title = header.titles[positions["next_state"]]
-        if title not in sheet.columns["state"] or "probability" in positions:  # a matrix may have a state named target
-            headings.check_unread(sheet, normalize or "count" in positions)
-            return sheet, False
-    if matrix := read_matrix(source, headings):
+    titles = header.titles if header else []
+    roles = set(map(headings.role, titles))
+    is_surely_long = roles >= {*_REQUIRED} and (
+        roles & {"probability", "count"} or "nextstate" in map(title_key, titles)
+    )
+    if not is_surely_long and (matrix := read_matrix(source, headings)):  # it may have a state named target
         return matrix, True
     if header is None:
         raise no_header(source, [*_REQUIRED, "action", "probability", "reward"])
-    headings.named(header)
-    raise missing_columns(header, missing or ["probability"])
+    positions = headings.positions(header)
+    if missing := [role for role in _REQUIRED if role not in positions]:
+        raise missing_columns(header, missing)
+    sheet = header.sheet(positions, NUMERIC)
+    if not len(sheet):
+        raise SpecError(Diagnostic("there are no rows below the header", sheet.header))
+    headings.check_unread(sheet, normalize or "count" in positions)
+    return sheet, False
 
 
 def _criterion(rows: OutcomeRows, overrides: Overrides, horizon: int | None = None) -> Criterion:
