@@ -14,6 +14,7 @@ from mdpdsl.core.diagnostics import Source, SpecError, UnsuitableBackend
 from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
+from mdpdsl.formats.cells import FRAME_NAME, is_frame
 from mdpdsl.formats.files import FilePath, read_source
 from mdpdsl.formats.loading import Loading
 from mdpdsl.guarded.errors import PropertyNeeded
@@ -110,13 +111,16 @@ def check(
     names = as_names([each for name in names for each in (backend_names() if name == "all" else [name])])
     settings = [Settings(name, tolerance, sweeps, budget, frugal=True, independent=True) for name in names]
     extra = None if claims is None else read_source(claims)
-    given = mdp if isinstance(mdp, Iterable) and not isinstance(mdp, str) else [mdp]
+    given = mdp if isinstance(mdp, Iterable) and not (isinstance(mdp, str) or is_frame(mdp)) else [mdp]
     specs = [spec for item in given for spec in _specs(item, claims)]
     if not specs:
         raise SpecError("there is no spec to check")
     checks: list[SpecCheck] = []
     waiting: deque[tuple[str, Callable[[], Model]]] = deque(
-        (spec.name if isinstance(spec, Model) else str(spec), partial(as_model, spec, "check", *Feature, **loading))
+        (
+            spec.name if isinstance(spec, Model) else FRAME_NAME if is_frame(spec) else str(spec),
+            partial(as_model, spec, "check", *Feature, **loading),
+        )
         for spec in specs
     )
     while waiting:
