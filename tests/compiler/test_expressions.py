@@ -11,6 +11,11 @@ from tests.compiler.support import compiled, fraction, refusal, rules
 
 # With `two` as a constant, and as a variable.
 TRUTHS = [
+    "[negative_binomial(two, 1/2, max=3)[k] for k in 0..3] == [1/4, 1/4, 3/16, 5/16]",
+    "[hypergeometric(5, 3, two)[k] for k in 0..2] == [1/10, 6/10, 3/10] and len(hypergeometric(5, 4, two)) == 2",
+    "round(normal_cdf(two), 6) == 0.977250 and normal_cdf(two, two, sd=3) == 1/2 and 1 - normal_cdf(20 * two) > 0",
+    "round(normal_cdf(1, mean=two, sd=1/2), 6) == 0.022750",
+    "abs(gamma_cdf(two, 2, scale=1/2) - (1 - 5 * exp(-4))) < 1e-40 and gamma_cdf(-two, 1/2) == 0",
     "normalize({1: two, 5: 6})[5] == 3/4 and normalize([1, two, 1]) == [1/4, 1/2, 1/4]",
     "between(two, [0, 1, 5])[1] == 3/4 and between(two, [0, 1, 5])[2] == 1/4 and between(two, [1, 2])[1] == 1",
     "0.1 + 0.2 == 0.3 and 1 / (two + 1) * 3 == 1",
@@ -61,6 +66,9 @@ TRUTHS = [
 ]
 
 FAULTS = {
+    "normal_cdf(0, sd=two - 2)": "sd must be above 0, not 0",
+    "gamma_cdf(1, -two)": "the shape must be above 0, not -2",
+    "hypergeometric(1, two, 1)[0]": "must be at most the population, 1",
     "normalize([two, -1])[0]": "a weight is negative: -1",
     "normalize([two - 2])[0]": "every weight is 0",
     "between(two, [0, 1])[0]": "2 is outside the grid, which runs from 0 to 1",

@@ -10,7 +10,7 @@ from flint import arb
 from mdpdsl.compiler.values import numbers, operators, reals, scalars
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.estimates import exact
-from mdpdsl.compiler.values.functions import builtin, clamp, count
+from mdpdsl.compiler.values.functions import builtin, clamp, comb, count
 from mdpdsl.compiler.values.numbers import Numeric, Real
 from mdpdsl.compiler.values.quotients import Quotients
 from mdpdsl.compiler.values.scalars import Scalar, TableValue, divide, multiply, show, subtract
@@ -81,6 +81,54 @@ def poisson(mean: Scalar, max: Scalar, *, at: Place) -> TableValue:
     return _table(range(last + 1), [*terms, reals.accurate(tail)])
 
 
+@builtin(single=True)
+@lru_cache(256)
+def negative_binomial(successes: Scalar, p: Scalar, max: Scalar) -> TableValue:
+    """Failures before that many successes. `max` takes the whole tail."""
+    r, last, p = count(successes, "the successes of negative_binomial", least=1), count(max, "max"), _chance(p)
+    first, failures = numbers.power(p, r, None), _powers(subtract(1, p), last)
+    ways = accumulate(range(last), lambda way, k: way * (r + k) // (k + 1), initial=1)
+    masses = [multiply(way, multiply(first, failure)) for way, failure in zip(ways, failures, strict=True)][:last]
+    return _table(range(last + 1), [*masses, subtract(1, scalars.total(masses))])
+
+
+@builtin(single=True)
+@lru_cache(256)
+def hypergeometric(population: Scalar, successes: Scalar, draws: Scalar) -> TableValue:
+    """Successes among some draws without replacement."""
+    size, good, drawn = count(population, "the population"), count(successes, "successes"), count(draws, "draws")
+    if good > size or drawn > size:
+        raise EvaluationError(f"successes and draws must be at most the population, {show(size)}")
+    outcomes = range(max(0, drawn - (size - good)), min(good, drawn) + 1)
+    _expect_table(len(outcomes), 1000 + 2 * min(drawn, size - drawn) * math.log2(size + 1))
+    every = comb(size, drawn)
+    return _table(outcomes, [divide(multiply(comb(good, k), comb(size - good, drawn - k)), every) for k in outcomes])
+
+
+@builtin(single=True)
+def normal_cdf(x: Scalar, /, mean: Scalar = 0, sd: Scalar = 1, *, at: Place) -> Scalar:
+    """The chance that a normal variable is at most x."""
+    z = scalars.number(divide(subtract(scalars.number(x), scalars.number(mean)), _positive(sd, "sd")))
+    return Rational(1, 2) if z == 0 else numbers.computed(_normal, at, z)
+
+
+@builtin(single=True)
+def gamma_cdf(x: Scalar, /, shape: Scalar, scale: Scalar = 1, *, at: Place) -> Scalar:
+    """The chance that a gamma variable, whose mean is shape * scale, is at most x."""
+    shape, z = _positive(shape, "the shape"), scalars.number(divide(scalars.number(x), _positive(scale, "the scale")))
+    return 0 if numbers.sign(z) <= 0 else numbers.computed(_poisson_tail, at, z, shape)
+
+
+def _positive(value: Scalar, role: str) -> Numeric:
+    if numbers.sign(number := scalars.number(value)) <= 0:
+        raise EvaluationError(f"{role} must be above 0, not {show(number)}")
+    return number
+
+
+def _normal(z: arb) -> arb:
+    return (-z / arb(2).sqrt()).erfc() / 2
+
+
 def _poisson_mass(mean: arb, k: arb) -> arb:
     return (-mean).exp() * mean**k / (k + 1).gamma()
 
@@ -89,6 +137,7 @@ def _poisson_tail(mean: arb, first: arb | int) -> arb:
     return mean.gamma_lower(first, regularized=1)
 
 
+reals.IN_SYMPY[_normal] = lambda sympy, z: (1 + sympy.erf(z / sympy.sqrt(2))) / 2
 reals.IN_SYMPY[_poisson_mass] = lambda sympy, mean, k: sympy.exp(-mean) * mean**k / sympy.factorial(k)
 reals.IN_SYMPY[_poisson_tail] = lambda sympy, mean, first: sympy.lowergamma(first, mean) / sympy.gamma(first)
 

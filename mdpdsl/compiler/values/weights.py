@@ -14,6 +14,7 @@ from mdpdsl.compiler.values.vectors import Bundle, Coded, Value, Vector, apply, 
 
 @builtin()
 def normalize(weights: Value, /) -> Value:
+    """A table or a list of weights, each divided by their sum."""
     return shares(weights, "weight")[0]
 
 
