@@ -26,6 +26,7 @@ class Plan:
     measure: Array  # for each flat choice
     otherwise: Ints  # what to play where there is none
     prices: list[Rational]
+    bounds: Sequence[Rational]  # those that it meets, which in floats may fall a little short of those asked for
 
 
 class Infeasible(Exception):
@@ -54,11 +55,12 @@ class ColumnGeneration:
         if self._added(oracle.furthest(self._unit(0, ONE))).entries[0] == 0:
             self._added(oracle.furthest([ZERO] * self._size))
 
-    def solve(self, bounds: Sequence[Rational]) -> Plan:
+    def solve(self, bounds: Sequence[Rational], is_strict: bool = False) -> Plan:
+        """Unless it is strict, a bound that may be out of reach only through rounding is lowered to what is reached."""
         self._right = [ONE, *bounds]
         self._basis = [next(variable for variable in self._variables if variable.entries[0] == 1)]
         for row in range(1, self._size):
-            self._meet(row)
+            self._meet(row, is_strict)
         prices = self._improve(None)
         mixture = [(v.vertex, w) for v, w in zip(self._basis, self._levels(), strict=True) if v.vertex and w > 0]
         measure = np.full(self.oracle.measures.flat.process.n_choices, ZERO if self.oracle.is_exact else 0.0)
@@ -67,14 +69,14 @@ class ColumnGeneration:
                 weight if self.oracle.is_exact else float(weight)
             )
         heaviest, _ = max(mixture, key=lambda pair: (not pair[0].is_ray, pair[1]))
-        return Plan(measure, heaviest.choices, prices)
+        return Plan(measure, heaviest.choices, prices, self._right[1:])
 
     @property
     def is_degenerate(self) -> bool:
         """Whether other prices may be optimal too."""
         return ZERO in self._levels()
 
-    def _meet(self, row: int) -> None:
+    def _meet(self, row: int, is_strict: bool) -> None:
         slack, shortfall = self._variables[row - 1], _Variable(self._unit(row, ONE))
         self._basis.append(slack)
         if self._levels()[-1] >= 0:
@@ -85,7 +87,7 @@ class ColumnGeneration:
             place = self._basis.index(shortfall)
             missing, self._basis[place] = self._levels()[place], slack
             self._right[row] -= missing
-            if missing > 8 * self._gap:  # or else rounding may be all that is missing
+            if missing > (0 if is_strict else 2 * self._gap):
                 raise Infeasible(row, self._right[row])
 
     def _improve(self, shortfall: _Variable | None) -> list[Rational]:

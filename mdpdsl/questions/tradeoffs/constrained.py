@@ -5,10 +5,11 @@ side. For any prices p >= 0, the unconstrained optimum of R_0 + sum of p(i) (R_i
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -81,10 +82,8 @@ class _Search:
 
     def solution(self) -> Solution:
         try:
-            solve = self._method()
-            plan = solve(self.bounds)
-            trial = self._tried(plan, 0.0) if self.oracle.is_exact else self._drawn_back(solve, plan)
-            return self._proven(trial)
+            plan = self._plan(self.bounds)
+            return self._proven(self._tried(plan, 0.0) if self.oracle.is_exact else self._drawn_back(plan))
         except Infeasible as error:
             raise SpecError(self._infeasible(error)) from None
         except Unbounded:
@@ -97,44 +96,44 @@ class _Search:
     def columns(self) -> ColumnGeneration:
         return ColumnGeneration(self.oracle)
 
-    def _method(self) -> Callable[[Sequence[Rational]], Plan]:
+    def _plan(self, bounds: Sequence[Rational], is_strict: bool = False) -> Plan:
         if not (self.backend and self.backend.solves_programs):
-            return self.columns.solve
+            return self.columns.solve(bounds, is_strict)
         if self.settings.frugal and self.measures.flat.process.size > UNGUIDED_LP_ENTRIES:
             raise UnsuitableBackend(f"too costly for {self.measures.flat.process.n_states:,} states")
-        return self._directly
-
-    def _directly(self, bounds: Sequence[Rational]) -> Plan:
         from mdpdsl.questions.tradeoffs.program import solve_directly
 
         try:
             return solve_directly(self.oracle, bounds)
         except GaveUp as reason:
             if "feasible" in str(reason) or "unbounded" in str(reason):
-                self.columns.solve(bounds)  # which raises the reason in the model's terms
+                self.columns.solve(bounds, is_strict)  # which raises the reason in the model's terms
             raise
 
-    def _drawn_back(self, solve: Callable[[Sequence[Rational]], Plan], plan: Plan) -> _Trial:
+    def _drawn_back(self, plan: Plan) -> _Trial:
         """Floats cannot prove that a bound is met exactly, so aim a little inside it, at little cost to the optimum."""
         margin = self.settings.tolerance / (4 * (1 + sum(map(float, plan.prices))))
         for _ in range(_ROUNDS):
-            margins = [binary_value(margin)] * len(self.bounds)
-            while True:
-                try:
-                    plan = solve([bound + extra for bound, extra in zip(self.bounds, margins, strict=True)])
-                    break
-                except Infeasible as error:  # this one has no room inside it, or one before it takes the room
-                    if not (rows := [k for k in range(error.reward) if margins[k]]):
-                        raise
-                    margins[rows[-1]] = ZERO
-                except GaveUp:
-                    break
-            trial = self._tried(plan, margin / 2)
-            doubts = [doubt for doubt, extra in zip(self._doubts(trial), margins, strict=True) if extra or not margin]
-            if not 0 < max(doubts, default=0) < np.inf:
+            inner = self._inside(plan, binary_value(margin))
+            trial = self._tried(inner, margin / 2)
+            has_room = [new > old or not margin for new, old in zip(inner.bounds, plan.bounds, strict=True)]
+            doubt = max(compress(self._doubts(trial), has_room), default=0)
+            if not 0 < doubt < np.inf:
                 break
-            margin = 2 * (margin + max(doubts))
+            margin = 2 * (margin + doubt)
         return trial
+
+    def _inside(self, plan: Plan, margin: Rational) -> Plan:
+        """With the margin on each bound that has room for it."""
+        margins = [margin] * len(self.bounds)
+        while any(margins):
+            try:
+                return self._plan([sum(pair) for pair in zip(plan.bounds, margins, strict=True)], is_strict=True)
+            except Infeasible as error:  # this one has no room, or one before it has taken the room
+                margins[max((k for k in range(error.reward) if margins[k]), default=margins.index(margin))] = ZERO
+            except GaveUp:
+                break
+        return plan
 
     def _tried(self, plan: Plan, tolerance: float) -> _Trial:
         rule = self.measures.rule(plan.measure, plan.otherwise)
@@ -185,6 +184,7 @@ class _Search:
             find_stage=partial(_as_optimal, own, model),
             shortfall=shortfall,
             steps=self.oracle.solves,
+            guided=self.oracle.solution([ONE, *prices]).guided,
             quantities={name: each for name, each in trial.solutions.items() if name != model.objective},
             prices=self._least(prices) if is_exact else [float(price) for price in prices],
             multipliers=prices,

@@ -44,6 +44,7 @@ def solve_directly(oracle: Oracle, bounds: Sequence[Rational]) -> Plan:
         program.addConstraint(pulp.lpSum(terms) == amount, f"flow{state}")
     if flat.criterion.average:
         program.addConstraint(pulp.lpSum(x) == 1, "whole")
-    measure, duals = run_highs(program, job, primal_feasibility_tolerance=1e-10, dual_feasibility_tolerance=1e-10)
+    _, duals = run_highs(program, job, primal_feasibility_tolerance=1e-10, dual_feasibility_tolerance=1e-10)
+    measure = np.array([variable.value() or 0.0 for variable in x])  # pulp leaves out one that is in no row
     prices = [binary_value(max(0.0, dual)) for dual in duals[: len(bounds)].tolist()]
-    return Plan(measure, measures.consistent(oracle.solution([ONE, *prices]).policy.at(0).choice), prices)
+    return Plan(measure, measures.consistent(oracle.solution([ONE, *prices]).policy.at(0).choice), prices, bounds)
