@@ -133,7 +133,7 @@ class _Auditor:
                 self.require(is_idle, state, "the policy circles for ever, and does not earn the value")
 
         def is_free(state: int, move: Move) -> bool:
-            return bool(move.reward == 0 or (not self.slack and self.equal(move.q(values), values[state])))
+            return bool(move.reward == 0 if self.slack else self.equal(move.q(values), values[state]))
 
         free = {state: [move for move in self.moves[state] if is_free(state, move)] for state in finite}
         for cycle in () if must_end else _end_components(free):
