@@ -1,4 +1,4 @@
-"""Time other solvers on a model in arrays. Conversion and JIT compilation are never timed.
+"""Time other solvers on a model in arrays. Conversion, unless asked for, and JIT compilation are not timed.
 
 A time counts only if the values are within 1e-6 of the truth, so always check them: several
 settings here are fast because they stop early. Some never finish: use a subprocess and a timeout.
@@ -8,13 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from benchmarks.arrays import Model, garnet
+from benchmarks.arrays import Model, expand, garnet
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
@@ -38,14 +39,16 @@ def _split(items: list[Any], offsets: np.ndarray) -> list[list[Any]]:
     return [items[a:b] for a, b in pairwise(offsets.tolist())]
 
 
-def quantecon(model: Model, method: str = "mpi", k: int = 20, epsilon: float = 1e-6) -> tuple[float, np.ndarray]:
-    """`method` is vi, pi or mpi (with `k` evaluation sweeps). It refuses discount 1."""
+def quantecon(
+    model: Model, method: str = "mpi", k: int = 20, epsilon: float = 1e-6, intake: bool = False
+) -> tuple[float, np.ndarray]:
+    """`method` is vi, pi or mpi (with `k` sweeps). `intake` times its constructor too. It refuses discount 1."""
     from quantecon.markov import DiscreteDP
 
     def prepare(m: Model) -> Callable[[], Any]:
-        state = np.repeat(np.arange(len(m.choice_start) - 1), np.diff(m.choice_start))
-        problem = DiscreteDP(m.reward, m.P, m.discount, state, np.arange(len(state)) - m.choice_start[state])
-        return lambda: problem.solve(method, epsilon=epsilon, max_iter=10**7, k=k)
+        construct = partial(DiscreteDP, m.reward, m.P, m.discount, *expand(np.diff(m.choice_start)))
+        problem = None if intake else construct()
+        return lambda: (problem or construct()).solve(method, epsilon=epsilon, max_iter=10**7, k=k)
 
     prepare(garnet(10, 0.5))()  # compiles its kernels
     seconds, result = timed(prepare(_closed(model)))

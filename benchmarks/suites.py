@@ -13,7 +13,7 @@ import numpy as np
 
 import mdpdsl
 from benchmarks import peers
-from benchmarks.arrays import Model, gambler, garnet, grid, inventory, tandem
+from benchmarks.arrays import Model, expand, gambler, garnet, grid, inventory, tandem
 from benchmarks.measuring import Comparison, Measurement, measure, measure_command
 from benchmarks.unseen import cave, fleet, growth, shuffled
 
@@ -36,6 +36,18 @@ def floats() -> Iterator[Comparison]:
     yield _against("inventory 30,000", partial(inventory, 30_000), ["QuantEcon PI"])
     yield _against("tandem 300", partial(tandem, 300), ["QuantEcon MPI, k=300"])
     yield _against("Garnet 300,000", partial(garnet, 300_000), ["QuantEcon MPI, k=5"])
+
+
+def intake() -> Iterator[Comparison]:
+    """From the same arrays to the answer: each side's constructor, with its checks, and then its solve."""
+    for name, make, rival in [
+        ("inventory 30,000", partial(inventory, 30_000), "QuantEcon PI"),
+        ("Garnet 300,000", partial(garnet, 300_000), "QuantEcon MPI, k=5"),
+    ]:
+        ours, truth = measure(make, _take_in_and_solve), measure(make, _reference).answer
+        theirs = measure(make, partial(PEERS[rival], intake=True))
+        assert max(np.abs(side.answer - truth).max() for side in (ours, theirs)) <= 1e-6
+        yield Comparison(f"arrays to answer, {name}", ours, rival, theirs, 2)
 
 
 def unseen() -> Iterator[Comparison]:
@@ -119,6 +131,11 @@ def _solve(model: Model, backend: str = "fast", tolerance: float = 1e-6) -> tupl
     return peers.timed(lambda: mdpdsl.solve(mdp, backend, tolerance).values)
 
 
+def _take_in_and_solve(model: Model) -> tuple[float, np.ndarray]:
+    arguments = model.reward, model.P, model.discount, *expand(np.diff(model.choice_start))
+    return peers.timed(lambda: mdpdsl.solve(mdpdsl.from_quantecon(*arguments)).values)
+
+
 def _reference(model: Model) -> tuple[float, np.ndarray]:
     """Values that pass a test of scipy's own: a Bellman residual that leaves an error under 2e-7."""
     with warnings.catch_warnings(action="ignore", category=mdpdsl.ToleranceWarning):
@@ -160,4 +177,4 @@ def _is_full(sheet: Path) -> bool:
     return sheet.read_text().count("\n") == 10**6 + 1
 
 
-SUITES = {suite.__name__: suite for suite in (floats, unseen, compiling, exact, lp, commands)}
+SUITES = {suite.__name__: suite for suite in (floats, intake, unseen, compiling, exact, lp, commands)}

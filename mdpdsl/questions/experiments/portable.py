@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mdpdsl.compiler.constants import layered
 from mdpdsl.compiler.spec import Spec
 from mdpdsl.core.diagnostics import SpecError
-from mdpdsl.core.model import Model, Overrides
+from mdpdsl.core.model import Model, Origin, Overrides
 from mdpdsl.formats import npz
 from mdpdsl.formats.loading import Loading, ModelInput, opened, sorted_options
 from mdpdsl.formats.registry import LANGUAGE
@@ -15,7 +15,7 @@ from mdpdsl.questions.arguments import ModelLike
 @dataclass(frozen=True)
 class Portable:
     name: str
-    content: ModelInput | bytes  # of a model that has no constants, its .npz form
+    content: ModelInput | Origin | bytes  # of a model that has no constants, its .npz form
     overrides: Overrides
 
     @classmethod
@@ -31,10 +31,14 @@ class Portable:
             raise SpecError(f"{mdp.name} is loaded already, so pass {', '.join(options)} to load")
         if isinstance(mdp.origin, Spec):
             return cls(mdp.name, ModelInput(LANGUAGE, mdp.origin.source, mdp.origin.program.overrides, {}), overrides)
-        return cls(mdp.name, npz.write(mdp)[".npz"], overrides)
+        return cls(mdp.name, mdp.origin or npz.write(mdp)[".npz"], overrides)
 
     def load(self, overrides: Overrides) -> Model:
         overrides = layered(self.overrides, overrides)
         if isinstance(self.content, ModelInput):
             return self.content.overridden(overrides).build()
+        if not isinstance(self.content, bytes):
+            return self.content.recompile(overrides)
+        if overrides.constants:
+            raise SpecError(f"cannot set {', '.join(overrides.constants)}: {self.name} has no constants")
         return npz.decode(self.name, self.content, overrides)
