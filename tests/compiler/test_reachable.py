@@ -81,6 +81,27 @@ def test_a_long_random_search_in_several_variables(top, horizon):
         assert [model.states[s][1] for s in np.flatnonzero(model.exists[600])] == [1200, 1200]
 
 
+def test_a_search_without_a_pattern_walks_ahead(monkeypatch):
+    levels, step = [], reachability.BreadthFirstSearch._step
+    monkeypatch.setattr(reachability.BreadthFirstSearch, "_step", lambda *given: levels.append(1) or step(*given))
+    model = compiled("""
+        discount 1
+        state x[2] in 0..2**31
+        start [1, 0]
+        reachable
+        terminal when x[1] == 6000
+        action a(k in 48270..48271) when k % 2:
+            for i in 1..2:
+                x'[0] = k * x'[0] % 2147483647
+            lucky ~ bernoulli(1/2)
+            if lucky:
+                stop
+            x'[1] += 1
+    """)
+    assert set(model.states) == {(pow(48271, 2 * k, 2147483647), k) for k in range(6001)}
+    assert len(levels) < 2000
+
+
 def test_states_that_share_a_mark_are_told_apart(monkeypatch):
     monkeypatch.setattr(reachability, "_MARKS", 7)
     model = compiled(

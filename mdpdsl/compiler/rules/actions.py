@@ -134,7 +134,7 @@ class _Body:
             if current is None:
                 break
             current.scope.turns = choices.turns
-            self._assign(step, value, current)
+            assign(step, value, current.scope, self.keeps_witnesses)
             current = self.run(step.body, current)
         choices.turns = around
         if current:
@@ -143,7 +143,7 @@ class _Body:
 
     def assignment(self, step: Assignment, paths: Paths) -> Paths:
         if step.operator != "~":
-            self._assign(step, evaluate(step.value, paths.scope), paths)
+            assign(step, evaluate(step.value, paths.scope), paths.scope, self.keeps_witnesses)
             return paths
         paths = paths.merged()
         if rates := self.races.get(step):
@@ -162,23 +162,25 @@ class _Body:
         drawn.is_whole, drawn.has_drawn = paths.is_whole, True
         if self.accumulator.context.purpose is not Purpose.SUCCESSORS:
             drawn.weight = checked(step.value, drawn.scope, amounts.times, drawn.weight, probability, len(rows))
-        self._assign(step, outcome, drawn)
+        assign(step, outcome, drawn.scope, self.keeps_witnesses)
         return drawn
 
-    def _assign(self, step: Assignment | syntax.Loop, value: Value, paths: Paths) -> None:
-        scope, operator = paths.scope, getattr(step, "operator", "in")
-        for target, part in list(destructure(step.target, value, scope)):
-            label, index = target.name, evaluate(target.index, scope) if target.index else None
-            if index is not None or operator in ("+=", "-="):
-                before = evaluate(Name(target.at, target.name), scope)
-            if operator in ("+=", "-="):
-                old = before if index is None else checked(target, scope, operators.index, before, index)
-                part = checked(step, scope, operators.ARITHMETIC[operator[0]], old, part)
-            whole = part if index is None else checked(target, scope, operators.replaced, before, index, part)
-            paths.names[target.name] = whole
-            if self.keeps_witnesses:
-                label += f"[{index}]" if type(index) is int else ""
-                if target.name.endswith("'") and isinstance(step, Assignment):
-                    paths.names[ASSIGNED + label] = Sentinel(label, step.value.at)
-                if operator in ("~", "in"):
-                    paths.names[f"{WITNESS}{label} {step.at.start}"] = part
+
+def assign(step: Assignment | syntax.Loop, value: Value, scope: Scope, keeps_witnesses: bool = False) -> None:
+    """Change the names of a scope. Witnesses are what a message about these paths would show."""
+    operator = getattr(step, "operator", "in")
+    for target, part in list(destructure(step.target, value, scope)):
+        label, index = target.name, evaluate(target.index, scope) if target.index else None
+        if index is not None or operator in ("+=", "-="):
+            before = evaluate(Name(target.at, target.name), scope)
+        if operator in ("+=", "-="):
+            old = before if index is None else checked(target, scope, operators.index, before, index)
+            part = checked(step, scope, operators.ARITHMETIC[operator[0]], old, part)
+        whole = part if index is None else checked(target, scope, operators.replaced, before, index, part)
+        scope.names[target.name] = whole
+        if keeps_witnesses:
+            label += f"[{index}]" if type(index) is int else ""
+            if target.name.endswith("'") and isinstance(step, Assignment):
+                scope.names[ASSIGNED + label] = Sentinel(label, step.value.at)
+            if operator in ("~", "in"):
+                scope.names[f"{WITNESS}{label} {step.at.start}"] = part

@@ -12,7 +12,7 @@ from mdpdsl.compiler.states.declarations import excluded, no_state_help
 from mdpdsl.compiler.states.space import NOWHERE, Space
 from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.scalars import show
-from mdpdsl.compiler.values.vectors import Vector, integers, vector
+from mdpdsl.compiler.values.vectors import Value, Vector, integers, vector
 from mdpdsl.core.arrays import Ints, offsets
 from mdpdsl.core.limits import MAX_ERRORS
 from mdpdsl.core.states import spell
@@ -27,7 +27,7 @@ class Kind(NamedTuple):
     rows: SimilarRows
     successor: Expression
     probability: Expression | None
-    blanks: dict[str, Vector]  # for each row
+    blanks: dict[str, Value]  # for each row
 
 
 class TableEntries:
@@ -98,10 +98,10 @@ class TableEntries:
             self.kinds.append(Kind(rows, successor, probability, blanks))
         return found
 
-    def _column(self, texts: Sequence[str], rows: SimilarRows) -> Vector:
+    def _column(self, texts: Sequence[str], rows: SimilarRows) -> Value:
         codes: dict[str, int] = {}
         of_row = np.array([codes.setdefault(text, len(codes)) for text in texts])
-        if (numbers := _decimals(list(codes))) is not None:
+        if len(codes) > 1 and (numbers := _decimals(list(codes))) is not None:
             return numbers.take(of_row)
         values = []
         for text in codes:
@@ -109,7 +109,7 @@ class TableEntries:
                 values.append(literal_value(text))
             except ValueError as error:
                 raise relocated(rows.at, rows, texts.index(text)).error(str(error)) from None
-        return vector(values).take(of_row)
+        return vector(values).take(of_row) if len(values) > 1 else values[0]
 
     def _check_states(self, state: Ints, successor: Ints, kind: Ints, row: Ints) -> None:
         for positions in state, successor:

@@ -84,7 +84,7 @@ class _Batch:
         self.entries, self.chosen = entries, chosen
         self.kind: Kind = entries.kinds[entries.kind[chosen[0]]]
         self.primed = entries.space.variables[0].name + "'"
-        names: dict[str, Value] = {name: column.take(entries.row[chosen]) for name, column in self.kind.blanks.items()}
+        names: dict[str, Value] = {name: take(column, entries.row[chosen]) for name, column in self.kind.blanks.items()}
         names[self.primed] = entries.domain.at(entries.successor[chosen])
         self.paths = Paths(choices, owner, 1, names, has_drawn=True)
         self.share: Value = 1

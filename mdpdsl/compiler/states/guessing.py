@@ -6,20 +6,24 @@ from collections import deque
 
 import numpy as np
 
-from mdpdsl.compiler.states.space import Space
+from mdpdsl.compiler.states.walking import Walker
 from mdpdsl.core.arrays import Array
 
 _THIN = 200  # nodes in a level
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT = 512, 16, 4096  # levels between guesses
+_WALKED = 20  # outcomes in a level, up to which single values are quicker than arrays
 _WASTE = 1000  # outcomes that could be computed in the time that one thin level wastes
 _MOST_OUTCOMES = 2**21  # of one guess
 
 
 class Trail:
-    """The thin levels since the last guess. A guess may cost what they wasted, and what the last one saved."""
+    """The thin levels since the last guess. They set its budget, with the nodes that the last guess found.
 
-    def __init__(self, nodes: Space) -> None:
-        self.nodes = nodes
+    It guesses from a pattern in those levels, or else a box round the frontier. When that fails it walks.
+    """
+
+    def __init__(self, walker: Walker) -> None:
+        self.walker, self.nodes, self.walks = walker, walker.nodes, False
         self.levels: deque[Array] = deque(maxlen=_LONGEST_WAIT)
         self.wait, self.saved, self.period = _FIRST_WAIT, 0, 0
 
@@ -32,19 +36,24 @@ class Trail:
         return len(self.levels) >= self.wait
 
     def guesses(self, outcomes_each: float) -> Array:
+        if self.walks and len(self.levels[-1]) * outcomes_each <= _WALKED:
+            self.period = 0
+            return self.walker.walk(self.levels[-1], min(100 * self.wait + 32 * self.saved, _MOST_OUTCOMES))
+        self.walks = False
         affordable = min(self.wait * _WASTE + 4 * self.saved * outcomes_each, _MOST_OUTCOMES)
         budget = int(affordable / outcomes_each)
-        rhythms = {rhythm for end in (np.min, np.max) if (rhythm := _rhythm(list(map(end, self.levels))))}
-        self.period = max((period for period, _ in rhythms), default=0)
-        if not rhythms:
+        periods = {found for end in (np.min, np.max) if (found := _period(list(map(end, self.levels))))}
+        self.period = max((period for period, _ in periods), default=0)
+        if not periods:
             return self._around(self.levels[-1], budget)
         budget = min(budget, 16 * (self.saved + sum(map(len, self.levels))))  # states far ahead may be costly ones
-        return np.concatenate([self._moved_along(*rhythm, budget // len(rhythms)) for rhythm in rhythms])
+        return np.concatenate([self._moved_along(*found, budget // len(periods)) for found in periods])
 
     def learn(self, found: int) -> None:
         """Note how many nodes a guess has found."""
         has_paid = found > sum(map(len, self.levels))
         self.wait = min(max(_LEAST_WAIT, 3 * self.period) if has_paid else 2 * self.wait, _LONGEST_WAIT)
+        self.walks = self.walks == has_paid
         self.saved = found
         self.levels.clear()
 
@@ -72,7 +81,7 @@ class Trail:
         return box
 
 
-def _rhythm(positions: list[int]) -> tuple[int, int] | None:
+def _period(positions: list[int]) -> tuple[int, int] | None:
     """The fewest steps after which the later positions repeat, moved along, and how far they are moved."""
     later = np.array(positions[len(positions) // 4 :])
     for period in range(1, len(later) // 2 + 1):

@@ -17,7 +17,8 @@ from mdpdsl.compiler.states.declarations import excluded
 from mdpdsl.compiler.states.guessing import Trail
 from mdpdsl.compiler.states.rationals import OpenSpace
 from mdpdsl.compiler.states.space import NOWHERE, Sites, Space, ranks
-from mdpdsl.core.arrays import Array, Ints
+from mdpdsl.compiler.states.walking import Walker
+from mdpdsl.core.arrays import Array, Bools, Ints, offsets
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.limits import MAX_DEPTH, MAX_RATIONAL_DEPTH, MAX_REACHED, MAX_WAITING
 from mdpdsl.core.progress import announce
@@ -35,7 +36,7 @@ class BreadthFirstSearch:
         self.rulebook = Rulebook(program, space)
         self.context = RuleContext(space, (), lambda keys: keys, 0, Purpose.SUCCESSORS)
         self.nodes = space if horizon is None else Space([Variable("", range(horizon + 1), None), *space.variables])
-        self.seen, self.trail = _Seen(self.nodes.size), Trail(self.nodes)
+        self.seen, self.trail = _Seen(self.nodes.size), Trail(Walker(program, space, self.nodes))
         self.choices_each = self.outcomes_each = 1.0  # of the nodes that were expanded last
 
     def reach(self, start: Array) -> Array:
@@ -128,7 +129,7 @@ class BreadthFirstSearch:
 class _Seen:
     """A set of nodes, as a few sorted runs, each much shorter than the one before.
 
-    Searching a long run is slow, so each node also leaves a mark: one whose mark is not set is new for sure.
+    Searching a long run is slow, so each node also sets a bit in a hash table: one whose bit is not set is new.
     """
 
     def __init__(self, size: int) -> None:
@@ -140,10 +141,10 @@ class _Seen:
         """Those that are not in the set, sorted and once each."""
         nodes = _sorted_set(nodes)
         is_new = ~self.marks[self._mark(nodes)]
-        doubtful = np.flatnonzero(~is_new)
+        suspects = np.flatnonzero(~is_new)
         for run in reversed(self.runs):
-            doubtful = doubtful[ranks(run, nodes[doubtful]) == NOWHERE]
-        is_new[doubtful] = True
+            suspects = suspects[ranks(run, nodes[suspects]) == NOWHERE]
+        is_new[suspects] = True
         return nodes[is_new]
 
     def add(self, nodes: Array) -> Array:
@@ -166,14 +167,12 @@ def _sorted_set(nodes: Array) -> Array:
     return np.concatenate([nodes[:1], nodes[1:][nodes[1:] != nodes[:-1]]])
 
 
-def _reached(count: int, roots: Ints, sources: Ints, targets: Ints) -> Array:
+def _reached(count: int, roots: Ints, sources: Ints, targets: Ints) -> Bools:
     """Which of `count` vertices the edges lead to from the roots. A root or a target may be NOWHERE."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import breadth_first_order
-
-    origin = count  # one more vertex, which leads to every root, and to which NOWHERE wraps round
-    edges = np.append(sources, np.full(len(roots), origin)), np.append(targets, roots) % (count + 1)
-    graph = csr_array((np.ones(len(edges[0])), edges), shape=(count + 1, count + 1))
-    is_met = np.zeros(count + 1, bool)
-    is_met[breadth_first_order(graph, origin, return_predecessors=False)] = True
-    return is_met[:count]
+    start, ends = offsets(np.bincount(sources, minlength=count)).data, targets[np.argsort(sources, kind="stable")].data
+    is_met, stack = bytearray(count), roots.tolist()
+    while stack:
+        if (vertex := stack.pop()) != NOWHERE and not is_met[vertex]:
+            is_met[vertex] = True
+            stack += ends[start[vertex] : start[vertex + 1]]
+    return np.frombuffer(is_met, bool)

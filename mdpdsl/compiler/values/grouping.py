@@ -72,6 +72,8 @@ def repeats(*keys: Key) -> Ints:
 
 def partition(labels: Ints) -> list[tuple[int, Ints]]:
     """Each label that occurs, with its rows in order."""
+    if len(labels) and labels.min() == labels.max():
+        return [(int(labels[0]), np.arange(len(labels)))]
     order = np.argsort(labels, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return [(int(labels[rows[0]]), rows) for rows in parts if len(rows)]
