@@ -112,7 +112,8 @@ class _Search:
 
     def _drawn_back(self, plan: Plan) -> _Trial:
         """Floats cannot prove that a bound is met exactly, so aim a little inside it, at little cost to the optimum."""
-        margin = self.settings.tolerance / (4 * (1 + sum(map(float, plan.prices))))
+        margin = self._affordable_margin(plan)
+        margin = min(margin, self._affordable_margin(self._inside(plan, binary_value(margin))))  # past any kink
         for _ in range(_ROUNDS):
             inner = self._inside(plan, binary_value(margin))
             trial = self._tried(inner, margin / 2)
@@ -122,6 +123,9 @@ class _Search:
                 break
             margin = 2 * (margin + doubt)
         return trial
+
+    def _affordable_margin(self, plan: Plan) -> float:
+        return self.settings.tolerance / (4 * (1 + sum(map(float, plan.prices))))
 
     def _inside(self, plan: Plan, margin: Rational) -> Plan:
         """With the margin on each bound that has room for it."""
