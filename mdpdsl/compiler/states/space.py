@@ -52,7 +52,7 @@ class Domain:
 
     def at(self, positions: Ints) -> Value:
         if type(self.values) is range:
-            shifted = Fractions(positions.astype(np.int64), 1, len(self.values))
+            shifted = Fractions(positions.astype(np.int64), 1, scalars.size(self.values))
             return operators.add(shifted, self.values.start) if self.values.start else shifted
         return self._vector.take(positions)
 
@@ -68,8 +68,8 @@ class Domain:
         value = exact(value)
         if type(self.values) is range and self.is_small_range and (whole := fractions.whole(value)) is not None:
             found = whole - self.values.start if self.values.start else whole
-            is_inside = found.min() >= 0 and found.max() < len(self.values)
-            return found if is_inside else np.where((found >= 0) & (found < len(self.values)), found, NOWHERE)
+            is_inside = found.min() >= 0 and found.max() < scalars.size(self.values)
+            return found if is_inside else np.where((found >= 0) & (found < scalars.size(self.values)), found, NOWHERE)
         if self.values == (False, True) and type(value) is Fractions and fractions.is_boolean(value):
             return value.numerators.view(np.int8)
         if type(value) is Coded and type(self.values) is tuple and value.pool is getattr(self._vector, "pool", None):
@@ -81,7 +81,7 @@ class Space:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = tuple(variables)
         self.domains = {variable.name: Domain(variable.domain) for variable in variables}
-        self.sizes = [len(variable.domain) for variable in variables for _ in range(variable.length or 1)]
+        self.sizes = [scalars.size(variable.domain) for variable in variables for _ in range(variable.length or 1)]
         self.size = math.prod(self.sizes)
         self.strides = list(accumulate(reversed(self.sizes[1:]), mul, initial=1))[::-1]
         self.key_type = np.int64 if self.size < WORD_LIMIT else object
