@@ -24,6 +24,7 @@ from mdpdsl.solving.solution import Solution
 _MOST_SUMS = 30_000  # over all the steps of one method
 _MOST_TERMS = 16_000  # over all the sums of one step
 _MOST_TIES = 2
+_NO_STEPS = "There are no worked steps for this model."
 _ARROWS = "→↗↑↖←↙↓↘"
 
 
@@ -36,16 +37,17 @@ def explorer_data(solution: Solution, drawing: Mapping[str, Any]) -> Iterator[di
     is_whole = len(window.states) == len(model.states)
     part = "" if is_whole else f"These are {len(window.states):,} of the {len(model.states):,} states."
     best = "greedy" if solution.evaluated else "best"
+    timing = model.process.timing
     data = {
         "labels": [plain_text(model.states.label(state)) for state in window.states.tolist()],
         "names": [plain_text(model.states.describe(state)) for state in window.states.tolist()],
         "panels": panels,
         "part": part,
         "first": int(start[0] if len(start) else model.at(0).terminal[window.states].argmin()),
-        "discount": exact(model.discount).plain,
+        "discount": "1" if timing else exact(model.discount).plain,
         "best": best,
         "recipe": _recipe(model, best),
-        "legend": " ".join(filter(None, [part, *_legend(model, window, writer.texts)])),
+        "legend": " ".join(filter(None, [part, *_legend(solution, window, writer.texts)])),
         "methods": [{"name": "Solution", "frames": [last], "gap": ""}],
         "rules": writer.rules,
         "texts": writer.texts,
@@ -58,23 +60,27 @@ def explorer_data(solution: Solution, drawing: Mapping[str, Any]) -> Iterator[di
             frames.append(writer.frame(frame))
             yield data
         methods.append({"name": reel.name, "frames": frames + [last] * reel.leads_to_solution, "gap": reel.gap})
-    yield data | {"methods": methods or data["methods"]}
+    yield data | {"methods": methods or [{"name": "Solution", "frames": [last], "gap": _NO_STEPS}]}
 
 
 def _recipe(model: Model, best: str) -> str:
-    future = "− gain + chance × next bias" if model.criterion.average else "+ discount × chance × next value"
+    if model.criterion.average:
+        future = f"− gain{' × duration' * bool(model.process.timing)} + chance × next bias"
+    else:
+        future = "+ discounted chance × next value" if model.process.timing else "+ discount × chance × next value"
     return (
         f"Q = expected {'cost' if model.minimize else 'reward'} {future}, over the next states, which the subscripts "
         f"name. An action is “{best}” if none has a better Q, and “played” if the policy takes it."
     )
 
 
-def _legend(model: Model, window: Window, texts: list[str]) -> Iterator[str]:
-    board = window.board
+def _legend(solution: Solution, window: Window, texts: list[str]) -> Iterator[str]:
+    model, board = solution.model, window.board
     if board:
         yield plain_text(f"Rows: {board.y.name}. Columns: {board.x.name}.")
     yield "A cell has " + "the state, below that " * (not board) + "its value, and last the action that is played."
-    yield "Any other actions there are as good. Darker is higher."
+    yield "The policy draws lots among several." if solution.evaluated else "Any other actions there are as good."
+    yield "Darker is higher."
     if any(arrow in text for text in texts for arrow in _ARROWS + "○"):
         yield "An arrow is the way that an action usually goes, and ○ is an action that stays put."
     if model.at(0).terminal[window.states].any():
@@ -144,7 +150,10 @@ class _FrameWriter:
         successors, read = np.unique(process.successor[outcomes[kept]], return_inverse=True)
         labels = np.array([self._text(plain_text(model.states.label(s))) for s in successors.tolist()], int)
         is_exact = not self._model.approximation
-        chances = self._numbers(process.probability.take(outcomes[kept]), is_exact)
+        timing = process.timing
+        weights = process.probability if timing is None or timing.discounted is None else timing.discounted
+        chances = self._numbers(weights.take(outcomes[kept]), is_exact)
+        durations = self._numbers(timing.duration.take(choices), is_exact) if timing else []
         terms, term_start = np.column_stack([chances, read, labels[read]]).astype(int), offsets(kept)[outcome_start]
         rewards = self._numbers(model.signed(process.reward.take(choices)), is_exact)
         left_out = (np.diff(outcome_start) - np.diff(term_start)).tolist()
@@ -155,7 +164,7 @@ class _FrameWriter:
                 rewards[k],
                 terms[term_start[k] : term_start[k + 1]].tolist(),
                 left_out[k],
-                self._text("gain"),
+                self._text(f"gain × {self.texts[durations[k]]}" if timing else "gain"),
             ]
             for k, choice in enumerate(choices.tolist())
         ]
@@ -172,7 +181,7 @@ class _FrameWriter:
                 turn = np.arctan2(heading.imag * (-1) ** board.y.backward, heading.real * (-1) ** board.x.backward)
                 arrows.append(_ARROWS[round(turn / np.pi * 4) % 8] if heading else "○")
         if len(names) > _MOST_TIES:
-            names = [f"{names[0]} (+{len(names) - 1} ties)"]
+            names = [f"{names[0]} (+{len(names) - 1} more)"]
         return f"{''.join(dict.fromkeys(arrows))} {' or '.join(names)}".strip()
 
     def _numbers(self, column: Column, is_exact: bool, bound: float = 0.0, are_results: bool = False) -> list[int]:

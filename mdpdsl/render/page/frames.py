@@ -43,6 +43,9 @@ class Reel(NamedTuple):
 def final_frame(solution: Solution) -> Frame:
     frame = _stage(solution, solution.stage)
     name = f"Policy {solution.evaluated}" if solution.evaluated else "The solution"
+    if solution.model.constraints:
+        note = "It is optimal from the start, and these are its own values. Q looks one step ahead of them."
+        return replace(frame, title="The best policy within the constraints", note=note)
     if solution.model.horizon is None:
         return replace(frame, title=name, note="Q looks one step ahead of these values.")
     return replace(frame, title=f"{name}, at stage {solution.stage}")
