@@ -7,7 +7,7 @@ import sympy
 
 import mdpdsl
 from mdpdsl.cli import commands
-from mdpdsl.questions import values
+from mdpdsl.questions import properties
 from tests.small_specs import RACING
 
 
@@ -71,8 +71,10 @@ def test_a_shortfall_prints_the_values_and_exits_1(run):
 
 
 def test_ctrl_c_prints_what_was_proven(run, monkeypatch):
-    solve = values.optimise
-    monkeypatch.setattr(values, "optimise", lambda *args: replace(solve(*args), interrupted=True, shortfall="stopped"))
+    solve = properties.optimum
+    monkeypatch.setattr(
+        properties, "optimum", lambda *args: replace(solve(*args), interrupted=True, shortfall="stopped")
+    )
     status, out, _ = run("solve", "racing.mdp")
     assert status == 130 and "7/2" in out
 
@@ -89,7 +91,7 @@ def test_there_is_never_a_traceback(run, monkeypatch, error, status, words):
     def fail(*args):
         raise error
 
-    monkeypatch.setattr(values, "optimise", fail)
+    monkeypatch.setattr(properties, "optimum", fail)
     monkeypatch.delenv("MDPDSL_DEBUG")
     ran = run("solve", "racing.mdp")
     assert (ran.status, ran.out) == (status, "") and words in ran.err and bool(words) == bool(ran.err.strip())

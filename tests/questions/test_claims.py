@@ -167,8 +167,8 @@ def test_a_bias_from_floats_is_the_best_one_or_undecided():
 
 
 def test_each_variant_is_solved_once(monkeypatch):
-    solved, optimise = [], claim_answers.optimise
-    monkeypatch.setattr(claim_answers, "optimise", lambda *given: solved.append(given) or optimise(*given))
+    solved, optimum = [], claim_answers.optimum
+    monkeypatch.setattr(claim_answers, "optimum", lambda *given: solved.append(given) or optimum(*given))
     verify_claims(compiled(RACING + "expect V(cool) > V(warm)\nexpect V() > 0 with pay = 3\n" * 2))
     assert len(solved) == 2
 

@@ -20,14 +20,14 @@ STALLING = "discount 1\nstates s, won\nterminal won\ntransitions:\n    s, wait -
 @pytest.fixture
 def tamper(monkeypatch):
     """Pass one backend's solutions through a function."""
-    optimise = crosscheck.optimise
+    optimum = crosscheck.optimum
 
     def install(backend, change):
         def tampered(model, settings):
-            solution = optimise(model, settings)
+            solution = optimum(model, settings)
             return change(solution) if settings.backend == backend else solution
 
-        monkeypatch.setattr(crosscheck, "optimise", tampered)
+        monkeypatch.setattr(crosscheck, "optimum", tampered)
 
     return install
 

@@ -97,7 +97,7 @@ def test_each_student_has_a_question_a_key_and_a_mark(course):
     keys = mdpdsl.solve("spec.mdp", roster="roster.csv")
     assert {student: key.value("s") for student, key in keys.items()} == {"Ann": 3, "Ann Lee": 8, "Bo": 3}
     assert main(["show", "spec.mdp", "--roster", "roster.csv", "--title", "Quiz", "-o", "{student}.md"]) == 0
-    assert "Quiz, for Ann Lee: 1 state, discount 3/4" in (course / "Ann Lee.md").read_text()
+    assert "Quiz, for Ann Lee: 1 state, discount 0.75" in (course / "Ann Lee.md").read_text()
     for name in "hw1_ann.csv", "ANN-LEE (2).csv", "nobody.csv":
         (course / name).write_text("state,value\ns,3\n")
     grades = mdpdsl.grade("spec.mdp", ".", roster="roster.csv")

@@ -76,8 +76,8 @@ def test_a_mixed_policy_shows_its_probabilities():
 
 def test_a_model_shows_its_outcomes():
     lines = words(repr(mdpdsl.loads(RACING)))
-    assert ["cool", "fast", "warm", "1/2", "2"] in lines and ["overheated", "0"] in lines
-    assert [line[0] for line in words(repr(mdpdsl.loads(COUNTER)))[5:-2]] == ["0", "0"]  # no other state at stage 0
+    assert ["cool", "fast", "warm", "1/2", "2"] in lines and ["overheated", "(terminal)", "0"] in lines
+    assert [line[0] for line in words(repr(mdpdsl.loads(COUNTER)))[7:]] == ["0", "0"]  # no other state at stage 0
 
 
 @pytest.mark.parametrize("spec", [RACING, CORNER, COUNTER, SEESAW])
