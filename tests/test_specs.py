@@ -1,23 +1,23 @@
 import pytest
 
 import mdpdsl
-from mdpdsl.formats.library import HARD_CASES
 
-ENTRIES = mdpdsl.examples().entries
-TEXTBOOK = [entry for entry in ENTRIES if entry.book != HARD_CASES]
+TEXTBOOK = mdpdsl.examples().entries
+HARD = mdpdsl.examples(hard=True).entries
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in TEXTBOOK])
+@pytest.mark.parametrize("name", [entry.name for entry in TEXTBOOK + HARD])
 def test_every_claim_holds_and_the_backends_agree(name):
     assert "\nexpect " in mdpdsl.examples(name)
     report = mdpdsl.check(mdpdsl.load(f"example:{name}"))
     assert report.ok, report
 
 
-def test_the_library_lists_each_book_once_and_the_hard_cases_last():
-    books = [entry.book for entry in ENTRIES]
-    assert len(TEXTBOOK) >= 30 and ENTRIES[0].name == "gridworld_4x4"
-    assert books == sorted(books, key=books.index) and books[-1] == HARD_CASES
+def test_the_library_lists_each_book_once_and_the_hard_cases_apart():
+    books = [entry.book for entry in TEXTBOOK]
+    assert len(TEXTBOOK) >= 30 and TEXTBOOK[0].name == "gridworld_4x4"
+    assert books == sorted(books, key=books.index)
+    assert len(HARD) >= 29 and not any(entry.name in mdpdsl.examples().format() for entry in HARD)
     assert all(entry.title and entry.place for entry in TEXTBOOK)
 
 

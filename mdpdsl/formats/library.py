@@ -11,7 +11,7 @@ from mdpdsl.core.resources import data_folder
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import read_source
 
-HARD_CASES = "Hard cases for solvers"
+_HARD_CASES = "Hard cases for solvers"
 _FIRST = "gridworld_4x4"
 
 
@@ -25,7 +25,7 @@ class Entry:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Library(Result):
-    """The textbook problems, book by book, and then the hard cases."""
+    """The textbook problems, book by book; or the hard cases."""
 
     view = "library"
 
@@ -33,19 +33,19 @@ class Library(Result):
 
 
 @overload
-def examples(name: None = None) -> Library: ...
+def examples(name: None = None, *, hard: bool = False) -> Library: ...
 @overload
-def examples(name: str) -> str: ...
-def examples(name: str | None = None) -> Library | str:
-    """The list of bundled specs, or the text of one."""
+def examples(name: str, *, hard: bool = False) -> str: ...
+def examples(name: str | None = None, *, hard: bool = False) -> Library | str:
+    """The list of textbook problems, or of the `hard` cases for solvers; or the text of any one of them."""
     if name is not None:
         return example_source(name).text
-    entries = [_entry(path) for path in _paths().values()]
+    entries = [_entry(path) for path in _paths().values() if _is_hard(path) == hard]
     sizes = Counter(entry.book for entry in entries)
 
     def course_order(entry: Entry) -> tuple[object, ...]:
         section = [int(number) for number in re.findall(r"\d+", entry.place)]
-        return entry.name != _FIRST, entry.book == HARD_CASES, -sizes[entry.book], entry.book, section, entry.name
+        return entry.name != _FIRST, -sizes[entry.book], entry.book, section, entry.name
 
     return Library(tuple(sorted(entries, key=course_order)))
 
@@ -62,9 +62,13 @@ def _paths() -> dict[str, Path]:
     return {path.stem: path for path in data_folder("specs").rglob("*.mdp")}
 
 
+def _is_hard(path: Path) -> bool:
+    return path.parent.name == "hard"
+
+
 def _entry(path: Path) -> Entry:
     title, reference = (line.removeprefix("# ") for line in read_source(path).text.split("\n", 2)[:2])
-    if path.parent.name == "hard":
-        return Entry(path.stem, HARD_CASES, title)
+    if _is_hard(path):
+        return Entry(path.stem, _HARD_CASES, title)
     book, _, place = reference.removesuffix(".").partition("; ")
     return Entry(path.stem, book, title, place)

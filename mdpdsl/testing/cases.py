@@ -101,10 +101,14 @@ def _leaky(draw: random.Random, row: Row, end: int) -> Row:
     return Row(row.reward, {state: p / 2 for state, p in row.successors.items()} | {end: ONE / 2})
 
 
+def bundled_names() -> list[str]:
+    return [entry.name for hard in (False, True) for entry in examples(hard=hard).entries]
+
+
 def bundled_cases(kind: str) -> Iterator[Case]:
     """Each bundled model that arrays can hold exactly, under its own criterion if that is of this kind."""
-    for entry in examples().entries:
-        if (case := _bundled(entry.name)) is None:
+    for name in bundled_names():
+        if (case := _bundled(name)) is None:
             continue
         if kind_of(case.criterion) == kind:
             yield case

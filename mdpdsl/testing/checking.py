@@ -9,11 +9,10 @@ from numbers import Real
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.progress import announce
 from mdpdsl.formats.exporting import numeral
-from mdpdsl.formats.library import examples
 from mdpdsl.formats.table_spec import spec_text
 from mdpdsl.render.escaping import abridged
 from mdpdsl.render.progress import showing_progress
-from mdpdsl.testing.cases import CRITERIA, Case, bundled_cases, random_cases
+from mdpdsl.testing.cases import CRITERIA, Case, bundled_cases, bundled_names, random_cases
 from mdpdsl.testing.judging import Fault, Solver, Trial
 from mdpdsl.testing.shrinking import shrink
 
@@ -61,7 +60,7 @@ def check_solver(
 
 
 def _fair_trials(cases: Iterator[Case], tolerance: float, kind: str, random_models: int) -> Iterator[Trial]:
-    most = random_models + len(examples().entries)
+    most = random_models + len(bundled_names())
     for count, case in enumerate(cases):
         announce(f"{kind}: {case.name}", count / most)
         trial = Trial(case, tolerance)
