@@ -84,7 +84,7 @@ class SizeEstimate:
         done = int(items[-1]) + 1
         if self.made > self.capacity:
             return self.made * self.count // done
-        if self.made < self._next_look:
+        if self.made < self._next_look or 4 * done > self.count:
             return None
         self._next_look = max(16 * self.made, _WORTH_A_LOOK)
         estimates, random = [], Random(done)

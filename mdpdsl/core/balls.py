@@ -23,7 +23,8 @@ class Balls(NamedTuple):
 
     @property
     def is_finite(self) -> bool:
-        return bool(np.isfinite(self.radius).all() and np.isfinite(self.middle).all())
+        """A middle that is not finite has such a radius too, since each radius holds a share of its middle."""
+        return bool(np.isfinite(self.radius.max(initial=0)))
 
 
 def rounded(middle: Floats, ulps: float, is_nonzero: Bools | bool, radius: Floats | None = None) -> Balls:
@@ -32,7 +33,9 @@ def rounded(middle: Floats, ulps: float, is_nonzero: Bools | bool, radius: Float
     error *= ulps * ULP
     if radius is not None:
         error += radius * _UP
-    return Balls(middle, np.add(error, TINY, out=error, where=is_nonzero))
+    if is_nonzero is not False:
+        error += TINY * is_nonzero
+    return Balls(middle, error)
 
 
 def add(a: Balls, b: Balls) -> Balls:

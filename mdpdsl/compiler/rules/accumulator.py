@@ -139,6 +139,8 @@ class Accumulator:
         order = np.where(successor == END, self.context.n_states, successor) if self.is_itemising else successor
         keys = [Key(choice, self.choices.size), Key(order, self.context.n_states + 1)]
         groups, member = grouped(*keys, *(amount.key() for amount in items.values() if isinstance(amount, Vector)))
+        if member is groups:  # distinct and in order already
+            return ChoiceOutcomes(choice, successor, self.ends, self.expected, {**items, **weights})
         are_distinct = len(member) == len(choice)
         by_outcome: dict[str, Amount] = {name: take(amount, member) for name, amount in items.items()} | {
             name: amounts.take(weight, member) if are_distinct else amounts.sums(weight, groups, len(member))

@@ -126,14 +126,12 @@ def enclosure(value: Value) -> Balls:
     if type(value) is Estimates:
         return value.floats
     if type(value) is Fractions:
-        if max(value.bound, value.denominator) < 10**150:  # no float overflows, and it rounds three times
-            middle = np.true_divide(value.numerators, float(value.denominator), dtype=float, casting="unsafe")
-        else:
-            middle = Ratios(value.numerators, value.denominator).floats
-        is_exact = value.denominator == 1 and value.bound < 2**53
-        return Balls(middle, np.zeros(len(middle))) if is_exact else balls.rounded(middle, 2, value.numerators != 0)
+        if max(value.bound, value.denominator) > 10**150:  # so a float may overflow or underflow
+            return balls.rounded(Ratios(value.numerators, value.denominator).floats, 2, value.numerators != 0)
+        middle = np.true_divide(value.numerators, float(value.denominator), dtype=float, casting="unsafe")
+        return balls.rounded(middle, 0 if value.denominator == 1 and value.bound < 2**53 else 2, False)
     if type(value) is Quotients:
-        return balls.rounded(value.numerators / value.denominators, 2, value.numerators != 0)
+        return balls.rounded(value.numerators / value.denominators, 2, False)
     if not isinstance(value, Vector):
         return enclosure_of([value])
     codes, pool = distinct(value)

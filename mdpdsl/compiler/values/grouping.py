@@ -39,6 +39,8 @@ def combined(keys: Iterable[Key]) -> Key:
 def grouped(*keys: Key) -> Groups:
     codes, space = combined(keys)
     rows = np.arange(len(codes))
+    if _is_rising(codes[:64]) and _is_rising(codes):
+        return Groups(rows, rows)
     if space <= 4 * len(codes) + 1024:
         slots = np.full(space, -1)
         slots[codes] = rows
@@ -46,8 +48,6 @@ def grouped(*keys: Key) -> Groups:
         member = slots[used]
         slots[used] = rows[: len(used)]
         return Groups(slots[codes], member)
-    if (codes[1:] > codes[:-1]).all():
-        return Groups(rows, rows)
     bits = len(codes).bit_length()
     if space < 2 ** (63 - bits):  # sorting values is several times faster than argsort
         ordered = np.left_shift(codes, bits, dtype=np.int64)
@@ -64,9 +64,15 @@ def grouped(*keys: Key) -> Groups:
     return Groups(rows, order[is_first])
 
 
+def _is_rising(codes: Ints) -> bool:
+    return bool((codes[1:] > codes[:-1]).all())
+
+
 def repeats(*keys: Key) -> Ints:
     """The rows that have the same keys as another, but for one of each kind."""
     groups = grouped(*keys)
+    if len(groups.member) == len(groups.of_row):
+        return groups.member[:0]
     return np.flatnonzero(groups.member[groups.of_row] != np.arange(len(groups.of_row)))
 
 

@@ -119,6 +119,8 @@ def _formula(element: "FracElement", value: Exact) -> Numeric:
 
 
 def sign(number: Numeric) -> int:
+    if type(number) is Rational:  # comparing it as a fraction is many times slower
+        number = int(number.p)
     return compare(number, 0)
 
 
