@@ -3,26 +3,28 @@
 A grouping is an array `start` of offsets: group g owns the items `start[g]` .. `start[g + 1] - 1`.
 """
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-Array: TypeAlias = NDArray[Any]  # floats, or objects that are exact
+Element: TypeAlias = Any  # a float or an exact number, of the same type as all that it meets
+Array: TypeAlias = NDArray[Element]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Index: TypeAlias = Ints | slice
 
 
-def frozen(array: Any, dtype: Any = None) -> Array:
+def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """A contiguous, read-only view."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 
 
-def objects(items: Any) -> Array:
+def objects(items: Iterable[object]) -> Array:
     """A flat object array, whatever the items are."""
     return np.fromiter(items, dtype=object)
 

@@ -21,7 +21,7 @@ Value: TypeAlias = "bool | int | str | Rational | tuple[Value, ...]"  # a whole 
 _LEAF = re.compile(r"""\s*(?:(\w+)\s*=\s*)?[\s(\[]*(?:"([^"]*)"|'([^']*)'|([^,()\[\]]+))[\s)\]]*(?:,|$)""")
 
 
-def spell(value: Value) -> str:
+def spell(value: object) -> str:
     """A value as a spec writes it, without quotes."""
     if isinstance(value, tuple):
         return f"({', '.join(map(spell, value))})"

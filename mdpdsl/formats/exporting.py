@@ -116,7 +116,7 @@ def _nearest_floats(model: Model, column: Column) -> Floats:
 
 def numeral(number: Rational) -> str:
     """A decimal where that is exact and no longer than a float's, and otherwise a fraction."""
-    if number.q == 1 or pow(10, 40, number.q) != 0:
+    if number.q == 1 or 10**40 % number.q != 0:
         return str(number)
     digits = str(abs(number.p) * 10**40 // number.q).rjust(41, "0")
     return f"{'-' * (number < 0)}{digits[:-40]}.{digits[-40:].rstrip('0')}"

@@ -6,8 +6,8 @@ argument, for a slice of the rows, so that two threads can share a pass.
 
 import numpy as np
 
-from mdpdsl.core.arrays import Array, Ints, frozen, group_sums
-from mdpdsl.core.numbers import Number
+from mdpdsl.core.arrays import Array, Element, Ints, frozen, group_sums
+from mdpdsl.core.numbers import to_float
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import twin_of
 from mdpdsl.numerics.problem import Problem
@@ -63,19 +63,19 @@ def greedy(problem: Problem, values: Array) -> tuple[Array, Ints]:
     return best, first_reaching(problem.process, q, best)
 
 
-def distance(a: Array, b: Array) -> Number:
-    return np.abs(a - b).max(initial=0)
+def distance(a: Array, b: Array) -> float:
+    return to_float(np.abs(a - b).max(initial=0))
 
 
 def _action_values_in_numpy(
-    start: Ints, successor: Ints, p: Array, r: Array, discount: Number, v: Array, q: Array
+    start: Ints, successor: Ints, p: Array, r: Array, discount: Element, v: Array, q: Array
 ) -> None:
     outcomes = slice(start[0], start[-1])
     q[:] = r + group_sums(p[outcomes] * v.take(successor[outcomes]), start - start[0]) * discount
 
 
 @twin_of(_action_values_in_numpy)
-def _action_values(start: Ints, successor: Ints, p: Array, r: Array, discount: Number, v: Array, q: Array) -> None:
+def _action_values(start: Ints, successor: Ints, p: Array, r: Array, discount: Element, v: Array, q: Array) -> None:
     for choice in range(len(q)):
         future = 0.0
         for k in range(start[choice], start[choice + 1]):

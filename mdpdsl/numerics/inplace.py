@@ -4,8 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from mdpdsl.core.arrays import Array, Ints
-from mdpdsl.core.numbers import Number
+from mdpdsl.core.arrays import Array, Element, Ints
 from mdpdsl.numerics.jit import inlined
 from mdpdsl.numerics.problem import Problem
 
@@ -22,7 +21,7 @@ class Rows(NamedTuple):
     successor: Ints
     probability: Array
     reward: Array
-    discount: Number
+    discount: Element
 
     @classmethod
     def of(cls, problem: Problem, like: Array = _FLOATS) -> "Rows":
@@ -38,7 +37,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def q_of(rows: Rows, choice: Position, values: Array) -> Number:
+def q_of(rows: Rows, choice: Position, values: Array) -> Element:
     future = 0 * rows.discount
     for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
         future += rows.probability[k] * values[rows.successor[k]]
@@ -46,7 +45,7 @@ def q_of(rows: Rows, choice: Position, values: Array) -> Number:
 
 
 @inlined
-def back_up_state(rows: Rows, state: Position, values: Array) -> tuple[Number, Position]:
+def back_up_state(rows: Rows, state: Position, values: Array) -> tuple[Element, Position]:
     """The best Q in one state, and the first choice that has it."""
     best_choice = rows.choice_start[state]
     best = q_of(rows, best_choice, values)

@@ -8,11 +8,13 @@ allows, which catches a faulty solver but does not prove the bound.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import ONE, ZERO, Number, Rational
 from mdpdsl.core.policy import Policy
+
+N = TypeVar("N", Rational, Number)
 
 
 class Reported(NamedTuple):
@@ -31,11 +33,12 @@ class Move(NamedTuple):
     ends: bool  # whether the episode may end here
     duration: Rational
 
-    def expects(self, values: Sequence[Number]) -> Number:
-        infinite = [values[state] for state, _ in self.outcomes if isinstance(values[state], float)]
-        return min(infinite) if infinite else sum((p * values[state] for state, p in self.outcomes), ZERO)
+    def expects(self, values: Sequence[N]) -> N:
+        terms = [value if isinstance(value := values[state], float) else p * value for state, p in self.outcomes]
+        infinite = [term for term in terms if isinstance(term, float)]
+        return min(infinite) if infinite else sum(terms, ZERO)
 
-    def q(self, values: Sequence[Number]) -> Number:
+    def q(self, values: Sequence[N]) -> N:
         future = self.expects(values)
         return future if isinstance(future, float) else self.reward + future
 
@@ -112,12 +115,12 @@ class _Auditor:
 
     def average(self, answer: Reported) -> None:
         """g = max P g, and among the actions that attain that, g + h = max r + P h (Puterman, section 9.1)."""
-        gain, policy, bias = answer
+        gain, bias = (cast(Sequence[Rational], finite) for finite in (answer.values, answer.bias))
         for state, moves in enumerate(self.moves):
             for position, move in enumerate(moves):
                 onward, earns = move.expects(gain), move.q(bias) - gain[state] * move.duration
                 self.require(self.at_most(onward, gain[state]), state, "an action leads to a higher gain")
-                if position == policy[state]:
+                if position == answer.policy[state]:
                     attains = self.equal(onward, gain[state]) and self.equal(earns, bias[state])
                     self.require(attains, state, "the policy does not earn the gain")
                 elif onward == gain[state] and not self.slack:  # floats promise no best bias
@@ -180,10 +183,8 @@ def _mixed(model: Model, moves: list[list[Move]], policy: Policy) -> list[list[M
         for state in range(n):
             own, items = moves[(stage * n + state) % len(moves)], range(rule.start[state], rule.start[state + 1])
             played = [(rule.weight.exact[k], own[rule.choice[k] - first[state]]) for k in items]
-            reward, duration = (
-                sum(w * move.reward for w, move in played),
-                sum(w * move.duration for w, move in played),
-            )
+            reward = sum((w * move.reward for w, move in played), ZERO)
+            duration = sum((w * move.duration for w, move in played), ZERO)
             outcomes = [(following, w * p) for w, move in played for following, p in move.outcomes]
             mixed.append([Move(reward, outcomes, any(move.ends for _, move in played), duration)])
     return mixed

@@ -296,7 +296,7 @@ class _Pair:
             unequal = np.asarray(gap > slack)
         if not (self._is_approximate or self._has_floats):
             close = np.flatnonzero(~unequal)
-            unequal[close] = abs(first.exact_at(close) - second.exact_at(close)) > rational(self.tolerance)
+            unequal[close] = abs(first.exact_at(close) - second.exact_at(close)) > np.array(rational(self.tolerance))
         return unequal
 
     @property

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from keyword import iskeyword
 from math import inf, isfinite, isnan, log10
-from typing import Any
+from typing import Any, TypeGuard
 
 from mdpdsl.core.numbers import ZERO, Number, Rational, binary_value
 from mdpdsl.render.mathematics import Math, formula, fraction, math, word
@@ -106,7 +106,7 @@ def is_formula(number: Any) -> bool:
     return hasattr(number, "as_expr")
 
 
-def is_fraction(number: Any) -> bool:
+def is_fraction(number: object) -> TypeGuard[Rational]:
     """Whether `exact` writes it as one, so that a decimal would help to read it."""
     return type(number) is Rational and number.denominator != 1 and not _is_short_decimal(number)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mdpdsl.core.columns import ULP, Floating, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model, Start
-from mdpdsl.core.numbers import ONE, ZERO, Number
+from mdpdsl.core.numbers import ONE, ZERO, Number, to_float
 from mdpdsl.solving.valuation import Valuation
 
 
@@ -29,7 +29,7 @@ def at_start(valuation: Valuation, bound: float) -> tuple[Number, float]:
     """The mean over the start of values that have this bound, and a bound on its error."""
     start, mean = valuation.model.start, value_at_start(valuation)
     assert start is not None
-    if valuation.is_exact or len(start.states) == 1 or not np.isfinite(mean):
+    if valuation.is_exact or len(start.states) == 1 or not np.isfinite(to_float(mean)):
         return mean, bound
     terms = Floating(valuation.value.floats[start.states]) * start.probability
     return mean, bound + float(terms.error().sum() + 64 * ULP * np.abs(terms.floats).sum())

@@ -2,19 +2,16 @@
 
 import heapq
 from collections.abc import Callable
-from typing import TypeVar
 
-from mdpdsl.core.arrays import Array, objects, owners
+from mdpdsl.core.arrays import Array, Element, objects, owners
 from mdpdsl.core.numbers import Rational
 from mdpdsl.numerics.problem import Problem
-
-_Element = TypeVar("_Element", bound=Rational)  # or anything with its arithmetic
 
 _CONSTANT = -1  # stands among the states for the term that multiplies none
 
 
 def eliminate(
-    chain: Problem, b: Array, convert: Callable[[Rational], _Element], tick: Callable[[_Element], None] = lambda _: None
+    chain: Problem, b: Array, convert: Callable[[Rational], Element], tick: Callable[[Element], None] = lambda _: None
 ) -> Array:
     """Substitute the states away, first those that add the fewest entries (Markowitz, 1957), and then back in.
 

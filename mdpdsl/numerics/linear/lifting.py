@@ -43,7 +43,7 @@ def over_one_denominator(numbers: Array) -> Ratios | None:
             denominator, longest = denominator.lcm(each), max(longest, each.bit_length())
             if len(numbers) * (denominator.bit_length() - 2 * longest) > MOST_DIGITS:
                 return None
-    return Ratios(objects(x.numerator * (denominator // x.denominator) for x in numbers), denominator)
+    return Ratios(objects(x.numerator * (denominator // x.denominator) for x in numbers), int(denominator))
 
 
 class _Lifting:
@@ -116,7 +116,7 @@ class _Lifting:
         leading = _join(digits[: len(digits) - places + needed], bits)
         numerators = objects((x * denominator + half) >> (bits * needed) for x in leading)
         if (self._times(self.scale, self.entries, numerators) == b.numerators * denominator).all():
-            return Ratios(numerators, denominator * b.denominator)
+            return Ratios(numerators, int(denominator * b.denominator))
         return None
 
 

@@ -23,6 +23,7 @@ from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.columns import Column, Floating, exact_column
 from mdpdsl.core.diagnostics import SpecError, did_you_mean
 from mdpdsl.core.limits import MAX_STAGES
+from mdpdsl.core.numbers import rational
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.language.syntax import Place
 from mdpdsl.questions.claims.solutions import Answers
@@ -103,7 +104,7 @@ class Questions:
         if not (own := [k for k, each in enumerate(constraints) if each.quantity == quantity]):
             raise EvaluationError(f"{show(quantity)} has no price, since no constraint bounds it")
         if (solution := self.answers.solution(None)).is_exact:
-            return scalars.total(_number(exact_column(solution.prices), k, 0.0, True) for k in own)
+            return scalars.total(_number(exact_column(map(rational, solution.prices)), k, 0.0, True) for k in own)
         try:
             low, high = np.sum([self.answers.price_range(constraints[k]) for k in own], axis=0)
         except SpecError:
@@ -206,7 +207,7 @@ class Questions:
 
     def _keeping_gain(self, view: _Subject, actions: dict[str, int]) -> dict[str, int]:
         """The actions that meet the first optimality equation: no other is proven to lead to a better gain."""
-        process, ahead = self.model.process, {}
+        process, ahead = self.model.process, dict[str, scalars.Scalar]()
         for name, choice in actions.items():
             first, last = process.outcome_start[choice : choice + 2].tolist()
             ahead[name] = scalars.total(

@@ -9,7 +9,7 @@ from typing import Any
 
 from mdpdsl.compiler.constants import is_infinity, layered
 from mdpdsl.compiler.criterion import changes_criterion, overridden
-from mdpdsl.compiler.evaluation.expressions import evaluate
+from mdpdsl.compiler.evaluation.expressions import constant
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.evaluation.scope import Globals, Scope
 from mdpdsl.compiler.findings import located
@@ -166,7 +166,7 @@ def _decided(claim: Claim, questions: Questions) -> tuple[bool, Sequence[str]]:
 
 
 def _holds(claim: Claim, scope: Scope) -> bool:
-    value = evaluate(claim.condition, scope)
+    value = constant(claim.condition, scope)
     if type(value) is not bool:
         message = f"a claim must be true or false, and this is {scalars.describe(value)}"
         raise claim.condition.at.error(message, "compare it with == or ~=")

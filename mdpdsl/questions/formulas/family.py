@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import cast
 
 import numpy as np
 
-from mdpdsl.core.arrays import group_sums, objects, offsets
+from mdpdsl.core.arrays import Element, group_sums, objects, offsets
 from mdpdsl.core.columns import Column, Exact
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model, Start
@@ -15,7 +16,7 @@ from mdpdsl.core.numbers import rational
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp
-from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point, RationalFunction
+from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point
 from mdpdsl.questions.formulas.conditions import Condition
 from mdpdsl.questions.values import solved
 from mdpdsl.solving.settings import Settings
@@ -51,7 +52,7 @@ class Family:
         self.model, self.policy = _mapped(symbolic, convert), policy and _mapped_policy(policy, convert)
         if not origin:
             self.model = replace(
-                self.model, criterion=replace(model.criterion, discount=field.convert(field.ring.gen(0)))
+                self.model, criterion=replace(model.criterion, discount=cast(Element, field.convert(field.ring.gen(0))))
             )
 
     @property
@@ -66,8 +67,8 @@ class Family:
         chances = [*process.probability.exact, *(1 - group_sums(process.probability.exact, process.outcome_start))]
         chances += [weight for rule in (self.policy.rules if self.policy else ()) for weight in rule.weight.exact]
         chances += list(model.start.probability.exact) if model.start else []
-        numbers = [*chances, *process.reward.exact, *(() if model.final is None else model.final.exact), model.discount]
-        chances, numbers = (list(dict.fromkeys(map(convert, each))) for each in (chances, numbers))
+        every = [*chances, *process.reward.exact, *(() if model.final is None else model.final.exact), model.discount]
+        chances, numbers = (list(dict.fromkeys(map(convert, each))) for each in (chances, every))
         discount, relation = convert(model.discount), ">" if self.follows_the_graph else ">="
         domain = {Condition(convert(number.bottom), "!="): "the model divides by zero" for number in numbers}
         domain |= {Condition(chance, relation): "a probability is negative" for chance in chances}
@@ -108,7 +109,7 @@ def refusing_large(model: Model) -> Iterator[None]:
         raise SpecError(Diagnostic(f"{model.name} is too large for formulas: {reason}", help=advice)) from None
 
 
-def mapped_process(process: Process, change: Callable[[RationalFunction], object]) -> Process:
+def mapped_process(process: Process, change: Callable[[Element], Element]) -> Process:
     return replace(process, probability=_each(process.probability, change), reward=_each(process.reward, change))
 
 
@@ -130,11 +131,11 @@ def _refuse_unsuitable(model: Model, names: Sequence[str]) -> None:
         raise SpecError(f"{model.name} has no constants, so only discount can be symbolic")
 
 
-def _each(column: Column, change: Callable[[RationalFunction], object]) -> Column:
+def _each(column: Column, change: Callable[[Element], Element]) -> Column:
     return Exact(objects(map(change, column.exact)))
 
 
-def _mapped(model: Model, change: Callable[[RationalFunction], object]) -> Model:
+def _mapped(model: Model, change: Callable[[Element], Element]) -> Model:
     return replace(
         model,
         process=mapped_process(model.process, change),
@@ -145,7 +146,7 @@ def _mapped(model: Model, change: Callable[[RationalFunction], object]) -> Model
     )
 
 
-def _mapped_policy(policy: Policy, change: Callable[[RationalFunction], object]) -> Policy:
+def _mapped_policy(policy: Policy, change: Callable[[Element], Element]) -> Policy:
     rules = []
     for rule in policy.rules:
         weight = _each(rule.weight, change).exact

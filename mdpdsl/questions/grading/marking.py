@@ -10,7 +10,7 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Bools, Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import NO_ACTION
-from mdpdsl.core.numbers import ZERO, Number, to_float
+from mdpdsl.core.numbers import ZERO, Number, Rational, to_float
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
 from mdpdsl.questions.answers.entries import Part, Unreadable
@@ -150,7 +150,7 @@ class Marker:
         judgement = self.accuracy.of_earnings(earned.truth(stage), self.exercise.truth(stage))
         losing = asked & ~judgement.right
         worst = self._losses(earned, stage, self._worst(earned, stage, losing if losing.any() else asked))
-        mark.loss, mark.doubt = max([mark.loss, *worst], key=to_float), max(mark.doubt, judgement.doubt)
+        mark.loss, mark.doubt = max([mark.loss or ZERO, *worst], key=to_float), max(mark.doubt, judgement.doubt)
         mark.bound = earned.solution.error_bound + self.exercise.solution.error_bound
         return np.asarray(losing)
 
@@ -213,6 +213,6 @@ def _reason(cause: Diagnostic) -> str:
 
 
 def _distance(a: Number, b: Number) -> Number:
-    if float not in (type(a), type(b)):
+    if isinstance(a, Rational) and isinstance(b, Rational):
         return abs(a - b)
     return ZERO if to_float(a) == to_float(b) else abs(to_float(a) - to_float(b))

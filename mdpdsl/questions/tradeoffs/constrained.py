@@ -132,7 +132,7 @@ class _Search:
         margins = [margin] * len(self.bounds)
         while any(margins):
             try:
-                return self._plan([sum(pair) for pair in zip(plan.bounds, margins, strict=True)], is_strict=True)
+                return self._plan([a + b for a, b in zip(plan.bounds, margins, strict=True)], is_strict=True)
             except Infeasible as error:  # this one has no room, or one before it has taken the room
                 margins[max((k for k in range(error.reward) if margins[k]), default=margins.index(margin))] = ZERO
             except GaveUp:
@@ -149,7 +149,7 @@ class _Search:
         totals, errors = [], []
         for name, sign, reward in zip(self.names, self.signs, self.measures.rewards, strict=True):
             total, error = solutions[name].at_start
-            is_zero = 0 < error >= abs(total) and self.measures.never_pays(rule, reward)
+            is_zero = 0 < error >= abs(to_float(total)) and self.measures.never_pays(rule, reward)
             totals.append(0.0 if is_zero else sign * total)
             errors.append(0.0 if is_zero else error)
         return _Trial(plan, solutions, totals, errors)

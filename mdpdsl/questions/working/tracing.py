@@ -218,7 +218,7 @@ def _collect(plan: Trace, generated: Iterator[TraceStep], is_limit: bool, settle
         if (plan.theta is not None or settles) and not is_given:
             change = traced.change(len(steps) - 1).size
             theta = plan.theta or ZERO
-            if change == 0 or change < (to_float(theta) if isinstance(change, float) else theta):
+            if change == 0 or (change < to_float(theta) if isinstance(change, float) else change < theta):
                 return traced
     if not is_limit or (plan.method.solves and steps[-1].next_policy is None):
         return traced
@@ -253,7 +253,7 @@ def _differences(a: Column, b: Column, is_exact: bool) -> Array:
     a, b = (x if isinstance(x, Extended) else Extended(x, np.zeros(len(x))) for x in (a, b))
     if (a.infinite != b.infinite).any():
         return np.array([inf])
-    return np.where(a.infinite == 0, _differences(a.finite, b.finite, is_exact), ZERO if is_exact else 0.0)
+    return np.where(a.infinite == 0, _differences(a.finite, b.finite, is_exact), np.array(ZERO if is_exact else 0.0))
 
 
 def _most_steps(plan: Trace) -> int:

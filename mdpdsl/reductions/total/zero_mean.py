@@ -19,7 +19,7 @@ class ZeroMeanCycles:
     def __init__(self, problem: Problem, cycles: Components, potential: Array) -> None:
         self.problem, self._cycles = problem, cycles
         if len(cycles):
-            self._shaping = Shaping(problem, np.where(cycles.of_state == OUTSIDE, ZERO, potential))
+            self._shaping = Shaping(problem, np.where(cycles.of_state == OUTSIDE, np.array(ZERO), potential))
             never = np.zeros(len(cycles), bool)
             self._collapse = Collapse(self._shaping.problem, cycles, repeated(ZERO, len(cycles)), may_stay=never)
             self.problem = self._collapse.problem

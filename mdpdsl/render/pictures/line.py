@@ -1,7 +1,7 @@
 """States in a row: their values, and below them every marked action."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -72,7 +72,7 @@ def _positions(states: States, shown: Ints) -> tuple[str, Floats | None]:
     return ", ".join(variable.name for variable in states.variables), None
 
 
-def _are_numbers(domain: Sequence[Any]) -> bool:
+def _are_numbers(domain: Sequence[Any]) -> TypeGuard[Sequence[Rational]]:
     return all(type(value) in (int, Rational) and abs(value) < 2**50 for value in domain)
 
 

@@ -28,7 +28,7 @@ def document(frontier: Frontier) -> Document:
         return exact_with_decimal(total) if frontier.is_exact else decimal(total, bound)
 
     def slope(before: Corner, corner: Corner) -> Inline:
-        run, rise = (corner.totals[name] - before.totals[name] for name in frontier.names)
+        run, rise = np.diff([[each.totals[name] for name in frontier.names] for each in (before, corner)], axis=0)[0]
         if frontier.is_exact:
             return number(rise / run)
         return decimal(rise / run, 2 * bound * (1 + abs(rise / run)) / (run - 2 * bound) if run > 2 * bound else np.inf)
