@@ -95,6 +95,9 @@ class Namespace:
         def written() -> Term:
             if definition is None:
                 settings = [f"--set {other}=..." for other, place in self._open if place.source is at.source]
+                for stray in sorted(self.given.keys() - self.constants):
+                    if did_you_mean(stray, [name]):
+                        self.expect_constant(stray)
                 raise at.error(f"the constant {name} has no value", f"give it one: {' '.join(settings[:12])}")
             return definition()
 

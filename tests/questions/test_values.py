@@ -4,7 +4,7 @@ import pytest
 from sympy import Rational
 
 import mdpdsl
-from mdpdsl.questions import values
+from mdpdsl.questions import properties
 from tests.small_specs import RACING
 
 
@@ -24,8 +24,8 @@ def test_a_shortfall_warns_at_the_callers_line():
 
 
 def test_ctrl_c_is_raised_again_with_the_solution(monkeypatch):
-    solve = values.optimise
-    monkeypatch.setattr(values, "optimise", lambda *args: replace(solve(*args), interrupted=True))
+    solve = properties.optimum
+    monkeypatch.setattr(properties, "optimum", lambda *args: replace(solve(*args), interrupted=True))
     with pytest.raises(KeyboardInterrupt) as interrupt:
         mdpdsl.solve(mdpdsl.loads(RACING))
     assert interrupt.value.solution.value("cool") == Rational(7, 2)

@@ -13,7 +13,7 @@ from mdpdsl.reductions.total.infinite import cannot_be_sure
 
 
 def certainties(process: Process, goal: Bools, minimize: bool) -> tuple[Bools, Bools]:
-    """Where the best chance of reaching these terminal states is 0, and where it is 1."""
+    """Where the best chance of the goal is 0, and where it is 1. The goal is terminal states, or end components."""
     if minimize:
         refuges = (process.leads_nowhere & ~goal) | (end_components(process).of_state != OUTSIDE)
         return certainties(process, refuges, minimize=False)[::-1]
@@ -22,7 +22,7 @@ def certainties(process: Process, goal: Bools, minimize: bool) -> tuple[Bools, B
     successor = np.insert(process.successor, process.outcome_start[:-1][lost], process.state_of[lost])
     rows = process.outcome_start + offsets(lost), successor, repeated(ONE, len(successor))
     graph = Process(process.choice_start, *rows, process.reward, process.ends & ~lost)
-    return ~search_backward(process, goal).reached, ~cannot_be_sure(Problem(graph, ONE), np.zeros(len(goal), bool))
+    return ~search_backward(process, goal).reached, ~cannot_be_sure(Problem(graph, ONE), goal)
 
 
 def safe_states(process: Process, unsafe: Bools, under_every_policy: bool) -> Bools:

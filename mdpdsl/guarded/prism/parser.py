@@ -33,7 +33,14 @@ _TERMINALS |= {"FUNCTION": "a function", "OPERATOR": "P, R, T or S", "EXTREME": 
 
 
 class Tree(lark.Tree[Any]):
+    """Like a token, it knows where it is: from the first to the last token that it keeps."""
+
     children: list[Any]  # trees, tokens, and None for what is left out, as each rule of the grammar says
+
+    def __init__(self, data: str, children: list[Any]) -> None:
+        super().__init__(data, children)
+        self.start_pos: int = next((child.start_pos for child in children if child is not None), 0)
+        self.end_pos: int = next((child.end_pos for child in reversed(children) if child is not None), 0)
 
 
 class Passage:
@@ -47,13 +54,7 @@ class Passage:
             raise self._explained(error) from None
 
     def place(self, node: Tree | Token) -> Place:
-        """From the first to the last token that the tree keeps."""
-        first = last = node
-        while not isinstance(first, Token):
-            first = next(child for child in first.children if child is not None)
-        while not isinstance(last, Token):
-            last = next(child for child in reversed(last.children) if child is not None)
-        return Place(self.at.source, self.at.start + (first.start_pos or 0), self.at.start + (last.end_pos or 0))
+        return Place(self.at.source, self.at.start + (node.start_pos or 0), self.at.start + (node.end_pos or 0))
 
     def term(self, node: Tree, names: Names) -> Term:
         at = self.place(node)
