@@ -150,7 +150,9 @@ def test_a_faulty_program_is_refused_at_its_place(old, new, message):
 
 
 def test_two_modules_may_not_give_a_global_different_values_in_one_step():
-    text = "mdp global g : [0..2]; module a x : bool; [t] true -> (g'=1); endmodule module b y : bool; [t] true -> (g'=K); endmodule const K;"
+    text = """mdp const K; global g : [0..2];
+    module a x : bool; [t] true -> (g'=1); endmodule
+    module b y : bool; [t] true -> (g'=K); endmodule"""
     assert answer(text, "Tmin=? [ F g=1 ]", K=1) == "1"
     assert "two different values in one step" in refusal(text, K=2)
 
