@@ -60,7 +60,7 @@ def _workbook_text(path: FilePath, name: str | None) -> str:
         name = next(iter(filled), values.sheetnames[0])
     elif name not in filled:
         message = f"{path} has several sheets" if name is None else f"{path} has no sheet {name}"
-        raise SpecError(Diagnostic(message, help=f"choose one with --sheet: {', '.join(filled)}"))
+        raise SpecError(Diagnostic(message, help=f"keep one, or choose a model's with --sheet: {', '.join(filled)}"))
     if values[name].max_row * values[name].max_column > MAX_CELLS:
         raise SpecError(Diagnostic(f"{path} spans more than {MAX_CELLS:,} cells", help="save the sheet as CSV"))
     text = io.StringIO()

@@ -116,14 +116,14 @@ class Header:
     titles: list[str]
 
     @classmethod
+    def of(cls, source: Source, number: int, line: str, delimiter: str) -> "Header":
+        return cls(source, number, delimiter, _split(line.replace(_WIDE_DELIMITERS[delimiter], delimiter), delimiter))
+
+    @classmethod
     def find(cls, source: Source, score: Callable[[list[str]], int]) -> "Header | None":
         """The first line, and the delimiter, whose titles score most. None if none scores."""
         lines = enumerate(source.text.split("\n", TITLE_LINES)[:TITLE_LINES], 1)
-        headers = [
-            cls(source, number, delimiter, _split(line.replace(_WIDE_DELIMITERS[delimiter], delimiter), delimiter))
-            for number, line in lines
-            for delimiter in _DELIMITERS
-        ]
+        headers = [cls.of(source, number, line, delimiter) for number, line in lines for delimiter in _DELIMITERS]
         best = max(headers, key=lambda header: score(header.titles))
         return best if score(best.titles) else None
 

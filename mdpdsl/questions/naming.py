@@ -99,6 +99,7 @@ class ActionNames:
         for name in self.model.action_names:
             if call := _CALL.fullmatch(name):
                 names[folded(call[1]).strip("()")].append(name)
+                names[folded(name.replace("(", " ", 1)[:-1])].append(name)  # `go up`
         return names
 
     @cached_property

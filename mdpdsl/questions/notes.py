@@ -16,6 +16,16 @@ def is_note(title: str, cells: Sequence[object]) -> bool:
     return any(all(cell == str(k) for k, cell in enumerate(cells, first)) for first in (0, 1))
 
 
+def is_remark(label: str) -> bool:
+    """Whether `label: ...` on a sheet is about the student or the question, and so no answer."""
+    return is_note(label, []) or label.casefold() in ("gamma", "γ", "discount", "date", "problem", "homework")
+
+
+def set_aside(names: Sequence[str]) -> list[str]:
+    """The note on them, if there are any."""
+    return [f"Set aside: {', '.join(names)}."] * bool(names)
+
+
 def refuse_unread(sheet: Sheet, known: str) -> None:
     """A column that nobody reads might have changed the answer."""
     for position, cells in sheet.unread.items():

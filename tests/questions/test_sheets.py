@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mdpdsl import SpecError, grade, loads, solve
+from mdpdsl import SpecError, examples, grade, loads, solve
 from mdpdsl.cli import main
 from tests.small_specs import RACING
 
@@ -52,6 +52,16 @@ def mark(tmp_path):
         ("state,value\n(1,1),9\n(1,2),10\n(2,1),10\n(2,2),10\n", 4),
         ("(1,1),9,down\n(1,2),10,down\n(2,1),10,right\n(2,2),10,stay\n", 8),
         ("| cell | mine |\n|---|---|\n| (1,1) | 9 |\n| (1,2) | 10 |\n| (2,1) | 10 |\n| (2,2) | 10 |\n", 4),
+        ("9 ↓,10 ↓\n10 →,10 (stay)\n", 8),
+        ("+---+---+\n| 9 | 10 |\n+---+---+\n| 10 | 10 |\n+---+---+\n", 4),
+        ("(1,1): 9, go down\n(1,2): 10, down\n(2,1): 10, →\n(2,2): 10, stay\n", 8),
+        ("- V(1,1) is 9\n- V(1,2) = 10\n(2,1) 10\n$V^*(2,2) = \\frac{20}{2}$ \\\\\n", 4),
+        ("gamma = 1\nV = np.array([[9, 10], [10, 10]])\npi = [['D', 'D'], ['R', 'stay']]\n", 8),
+        ("[[ 9. 10.]\n [10. 10.]]\n", 4),
+        ("{(1, 1): np.float64(9.0), (1, 2): 10, (2, 1): 10, (2, 2): 10}", 4),
+        ('{"name": "Ada", "V": [9, 10, 10, 10]}', 4),
+        ("state,(1,1),(1,2),(2,1),(2,2)\nV,9,10,10,10\naction,D,D,R,stay\n", 8),
+        ("s,V\n(1,1),9\n(1,2),10\n(2,1),10\n(2,2),10\n\ns,pi\n(1,1),D\n(1,2),D\n(2,1),R\n(2,2),stay\n", 8),
     ],
 )
 def test_each_form_is_read_and_judged(mark, text, asked):
@@ -65,6 +75,27 @@ def test_a_grid_is_not_read_transposed_and_an_arrow_can_go_by_the_move(mark):
     spec = spec.replace("    dr, dc = step[d]\n", "")
     assert mark(spec, "↓;↓\n→;(0,0)\n").ok
     assert [fault.state for fault in mark(spec, "↓;→\n↓;(0,0)\n").faults] == ["(1, 2)", "(2, 1)"]
+
+
+@pytest.mark.parametrize("middle", ["↑,WALL,↑,exit", "N,#,N,*", "north,,north,", "↑ ↑ -"])
+def test_a_wall_is_marked_or_left_blank(mark, middle):
+    """Russell and Norvig's Figure 17.2(a)."""
+    comma = "," if "," in middle else " "
+    text = f"→,→,→,-\n{middle}\n↑,←,←,←\n".replace(",", comma)
+    assert mark(examples("world_4x3"), text).ok
+    assert [fault.state for fault in mark(examples("world_4x3"), text[:-2] + "↑").faults] == ["(4, 1)"]
+
+
+def test_a_bad_line_loses_only_its_own_mark(mark):
+    found = mark(RACING, "cool: fsat\nwarm: slow\n")
+    assert found.score == 0.5 and "did you mean fast" in found.faults[0].reason
+    assert not mark(RACING, "V(cool) = 3.5\nV(warm) = 2.5\nV(overheated) is 99\n").ok
+
+
+def test_a_closing_zero_that_a_spreadsheet_dropped_still_counts():
+    model = loads("discount 0\nstates a, b\naction stay: reward 0.398 if state == a else 0.256\n")
+    scores = [grade(model, values=values).marks[0].score for values in ([0.4, 0.26], [0.4, 0.3], [0.3, 0.26])]
+    assert scores == [1, 0, 0.5]
 
 
 def test_a_bare_action_that_could_be_two_loses_its_mark(mark):

@@ -21,12 +21,14 @@ from mdpdsl.questions.answers.entries import (
 )
 from mdpdsl.questions.matching import ABSENT
 from mdpdsl.questions.naming import ActionNames, locate_states
-from mdpdsl.questions.notes import is_note, unknown_column
+from mdpdsl.questions.notes import is_note, set_aside, unknown_column
 
 _STATE = ("state", "states", "s")
 _OURS = ("stage", "exact", "biasexact", "probabilities")  # as `solve` writes them
 _DERIVED = ("optimalactions", "decimal")  # which it also writes, and which say nothing more
 _Q_OF = re.compile(r"(?i)q\^?\*?(?:_?\d+)?\s*(?:\((?:s\s*,)?(.+)\)|[_ ](.+))")
+NO_ENTRY = re.compile(r"(?i)wall|exit|goal|end|terminal|none|x+|t|[^\w↑↓←→]+")  # a wall, or a terminal state
+_BOTH = re.compile(r"(?:.*[=≈] *)?([-\d.,/e]*\d)(?:[,; ]* \((.+)\)|(?:[,; ]+|(?![ -~]))(\D.*))")
 _SAMPLE = 50  # cells, by which a column is recognised
 
 
@@ -54,9 +56,18 @@ def is_known_title(model: Model, title: str) -> bool:
 def kind_of(cells: Sequence[object], names: ActionNames) -> Part | None:
     """Values if most cells are numbers, or else actions if most are those."""
     texts = [text for cell in cells[:_SAMPLE] if cell is not None and (text := spell(cell)) not in BLANKS]
+    texts = [text for text in texts if names.meanings(text) or not NO_ENTRY.fullmatch(text)]
     if 2 * sum(is_numeral(text) or text.lstrip("-") == "inf" for text in texts) > len(texts):
         return Part.VALUES
     return Part.ACTIONS if 2 * sum(all(map(names.meanings, names.several(x))) for x in texts) > len(texts) else None
+
+
+def value_and_action(text: str, names: ActionNames) -> tuple[str, str] | None:
+    """Of a cell with both, such as `3.5, fast`, `3.5 (fast)` or `0.81 →`."""
+    both = _BOTH.fullmatch(text)
+    if both and is_numeral(both[1]) and kind_of([action := both[2] or both[3]], names) == Part.ACTIONS:
+        return both[1], action
+    return None
 
 
 class _ColumnReader:
@@ -152,7 +163,7 @@ class _ColumnReader:
             else:
                 known = "the state, value, action, q(ACTION), bias and stage"
                 raise unknown_column(title, k, self.table.span(None, k), known)
-        self.notes += [f"Set aside: {', '.join(aside)}."] * bool(aside)
+        self.notes += set_aside(aside)
         if not parts and not q_columns:
             raise SpecError(Diagnostic("there is no column value or action", self.table.span(None, 0), help="add one"))
         return parts, q_columns

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
@@ -12,6 +13,17 @@ from mdpdsl.questions.answers.entries import Entries, Part, Responses, action_ce
 from mdpdsl.questions.answers.tables import grid_responses
 from mdpdsl.questions.arguments import by_state
 from mdpdsl.questions.naming import ActionNames
+from mdpdsl.questions.notes import is_remark, set_aside
+
+_OPENING = re.compile(r"\s*(\{|\[\s*[\[{])")
+_ASSIGNMENT = re.compile(r"(?m)^(\w+) *= *(?:(?:np\.)?array\()?[\[{]")
+_NUMPY = re.compile(r"\b(?:np\.)?(?:array|float\d+|int\d+|str_)(?=\()")
+_GAP = re.compile(r"(?<=[\d.\]n'])\s+(?=[-\d\[n'])")  # between the cells of a printed array
+
+
+def is_literal(source: Source) -> bool:
+    assigns = any(map(part_named, _ASSIGNMENT.findall(source.text)))
+    return assigns or source.name.lower().endswith(".json") or bool(_OPENING.match(source.text))
 
 
 def json_entries(model: Model, source: Source) -> Entries:
@@ -24,11 +36,13 @@ def json_entries(model: Model, source: Source) -> Entries:
         data = [{"state": state, **record} for state, record in data.items()]
     if isinstance(data, list) and data and all(isinstance(record, dict) for record in data):
         return _from_records(model, source, data)
-    parts = {key: part_named(str(key)) for key in data if key not in model.states} if isinstance(data, dict) else {}
-    if isinstance(data, dict) and any(parts.values()):
-        if unknown := [key for key in data if not parts.get(key)]:
+    keys = [key for key in data if key not in model.states] if isinstance(data, dict) else []
+    if isinstance(data, dict) and (parts := {key: part for key in keys if (part := part_named(str(key)))}):
+        aside = [str(key) for key in data if key not in parts]
+        if unknown := [key for key in aside if not is_remark(key)]:
             raise SpecError(f"{source.name} has the key {unknown[0]}, which is not understood")
-        return Entries(source.name, [_responses(model, source, data[key], part) for key, part in parts.items()])
+        columns = [_responses(model, source, data[key], part) for key, part in parts.items()]
+        return Entries(source.name, columns, set_aside(aside))
     return Entries(source.name, [_responses(model, source, data, None)])
 
 
@@ -50,14 +64,25 @@ def _parsed(source: Source) -> object:
             refusal = SpecError(Diagnostic(f"this is not valid JSON: {error.msg.lower()}", span))
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise SpecError(f"cannot read {source.name}: {error}") from error
-    try:  # as Python prints a dictionary
-        tree = ast.parse(source.text.strip(), mode="eval")
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Dict):
-                _without_repeats([(ast.literal_eval(key), None) for key in node.keys if key])
-        return ast.literal_eval(tree)
+    try:
+        return _python_literal(source.text.strip())
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         raise refusal from None
+
+
+def _python_literal(text: str) -> object:
+    """As Python and numpy print one. Assignments such as `V = {...}` make a dictionary by name."""
+    text = _NUMPY.sub("", text if "," in text else _GAP.sub(",", text))
+    tree = ast.parse(re.sub(r"\bnan\b", "None", text))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Dict):
+            _without_repeats([(ast.literal_eval(key), None) for key in node.keys if key])
+    if len(tree.body) == 1 and isinstance(only := tree.body[0], ast.Expr):
+        return ast.literal_eval(only.value)
+    assignments = [each for each in tree.body if isinstance(each, ast.Assign)]
+    if len(assignments) < len(tree.body):
+        raise ValueError("not a literal")
+    return _without_repeats([(ast.unparse(each.targets[0]), ast.literal_eval(each.value)) for each in assignments])
 
 
 def _without_repeats(pairs: Sequence[tuple[object, object]]) -> dict[object, object]:

@@ -74,15 +74,20 @@ class Entries:
         return SpecError(Diagnostic(message if span else f"{self.name}, entry {row + 1}: {message}", span, help=help))
 
 
+def after_working(text: str) -> str:
+    """Of `7/2 = 3.5`, the last part counts."""
+    return re.split("[=≈~]", text)[-1].strip()
+
+
 def numerals(source: Source, columns: Sequence[Sequence[object]], lines: Sequence[int] = ()) -> list[list[object]]:
-    """Cells as numerals with the digits that were written. After working such as `7/2 = 3.5`, the last one counts.
+    """Cells as numerals with the digits that were written.
 
     The columns are read together, since one cell may settle what the comma in another means. If none does, the whole
     answer is refused: the student made no mistake.
     """
     typed = list(dict.fromkeys(cell for column in columns for cell in column if isinstance(cell, str)))
     rows = {cell: row for column in columns for row, cell in enumerate(column) if isinstance(cell, str)}
-    results = [re.split("[=≈~]", text)[-1].strip() for text in typed]
+    results = list(map(after_working, typed))
     at = [lines[rows[text]] if lines else 1 for text in typed]
     sheet = Sheet(source, "\t", Span(source, 1), {"value": 0}, {"value": results}, at, ["value"])
     read = {text: _numeral(text, Cell(sheet, row, "value")) for row, text in enumerate(typed)}

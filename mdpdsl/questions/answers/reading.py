@@ -16,7 +16,7 @@ from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.states import spell
 from mdpdsl.formats.cells import FrameLike, read_table
 from mdpdsl.formats.files import FilePath
-from mdpdsl.questions.answers.dictionaries import json_entries
+from mdpdsl.questions.answers.dictionaries import is_literal, json_entries
 from mdpdsl.questions.answers.entries import Entries, Part, Responses, Unreadable
 from mdpdsl.questions.answers.lines import has_lines, line_entries
 from mdpdsl.questions.answers.tables import table_entries
@@ -64,7 +64,7 @@ class Plays:
 
 def read_entries(model: Model, table: FilePath | FrameLike) -> Entries:
     source = read_table(table)
-    if source.name.lower().endswith(".json") or re.match(r"\s*(\{|\[\s*[\[{])", source.text):
+    if is_literal(source):
         return json_entries(model, source)
     return line_entries(model, source) if has_lines(model, source) else table_entries(model, source)
 

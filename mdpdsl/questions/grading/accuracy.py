@@ -1,6 +1,7 @@
 """When a written number is right: within the tolerance, or rounded correctly to the digits that it shows."""
 
 import math
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -14,6 +15,7 @@ from mdpdsl.questions.arguments import check_count
 from mdpdsl.solving.settings import Settings
 
 _RELATIVE = 1e-9
+_DECIMAL = re.compile(r"[+-]?\d*\.(\d+)")
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,22 @@ class Accuracy:
         with np.errstate(all="ignore"):
             gap = np.abs(written.floats - truth.column.floats) + written.error()
         far = np.flatnonzero(written.given & ~(gap < self.tolerance / 4))  # the digits of the others do not matter
-        places[far] = [self._last_place(numeral) for numeral in written.numerals[far]]
+        usual = max((len(plain[1]) for plain in map(_DECIMAL.fullmatch, written.numerals[far]) if plain), default=0)
+        places[far] = [self._last_place(numeral, usual) for numeral in written.numerals[far]]
         return self._within(Truth(written, None), truth, places)
 
     def of_earnings(self, earned: Truth, best: Truth) -> Judgement:
         return self._within(earned, best, np.full(len(best.column), np.nan))
 
-    def _last_place(self, numeral: str) -> float:
-        """The power of ten of the last digit; nan for a fraction, an infinity or too few significant digits."""
+    def _last_place(self, numeral: str, usual: int) -> float:
+        """The power of ten of the last digit; nan for a fraction, an infinity or too few significant digits.
+
+        Spreadsheets and Python drop closing zeros, so a number with too few gets the `usual` decimals of its sheet.
+        """
         mantissa, _, exponent = numeral.strip().lower().partition("e")
         whole, _, decimals = mantissa.lstrip("+-").partition(".")
+        if not exponent and len((whole + decimals).lstrip("0")) < self.digits:
+            decimals = decimals.ljust(usual, "0")
         if "/" in numeral or whole == "inf" or len((whole + decimals).lstrip("0")) < self.digits:
             return math.nan
         return int(exponent or 0) - len(decimals)

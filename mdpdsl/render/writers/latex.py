@@ -32,7 +32,7 @@ _OPENING = r"""% Compile this file alone, or \input it.
 _CHARACTERS_ACROSS = 90
 _MOST_ACROSS = 110  # characters that still fit in small type
 _PROSE = 24  # a column wider than this may wrap
-_ROWS_DOWN = 24  # a tabular cannot break across pages
+_ROWS_DOWN = 20  # a tabular cannot break across pages, and the first should fit below the title
 
 
 def write(document: Document) -> str:
@@ -66,7 +66,9 @@ def _inline(content: Inline) -> str:
 
 
 def _as_wide_as_typeset(cell: Inline) -> Inline:
-    """Widths are judged by the plain text, which is far longer than the arrows that stand for it."""
+    """Widths are judged by the plain text, which is far longer than an arrow, or than a fraction set on two lines."""
+    if isinstance(cell, Math) and (fraction := re.fullmatch(r"(-?)\\frac\{(\d+)\}\{(\d+)\}", cell.latex)):
+        return replace(cell, plain=fraction[1] + max(fraction[2], fraction[3], key=len))
     if not isinstance(cell, Math) or "arrow}" not in cell.latex:
         return cell
     return replace(cell, plain=re.sub(r"\\[a-z]+", "", cell.latex).replace("{}", "-"))
