@@ -227,7 +227,15 @@ def merged(model: Model) -> Model:
     firsts, start = _subset(np.diff(keys[order], prepend=-1) != 0, start)
     if len(firsts) == len(order):
         return model
-    sums = process.probability.take(order).sums(np.append(firsts, len(order)))
-    probability = Floating(sums.floats, sums.radius) if model.approximation else Exact(sums.exact)
-    merged = replace(process, outcome_start=start, successor=successor[order[firsts]], probability=probability)
-    return replace(model, process=merged, irrational=model.approximation)
+
+    def added(column: Column) -> Column:
+        sums = column.take(order).sums(np.append(firsts, len(order)))
+        return Floating(sums.floats, sums.radius) if model.approximation else Exact(sums.exact)
+
+    timing, successor = process.timing, successor[order[firsts]]
+    if timing and timing.discounted is not None:
+        timing = replace(timing, discounted=added(timing.discounted))
+    rows = replace(
+        process, outcome_start=start, successor=successor, probability=added(process.probability), timing=timing
+    )
+    return replace(model, process=rows, irrational=model.approximation)

@@ -26,7 +26,7 @@ from mdpdsl.questions.policies import resolve_policy
 def convert(source: ModelLike, target: FilePath, policy: object = None, **loading: Unpack[Loading]) -> list[Path]:
     """`load` the source and `save` it; or with any policy that `evaluate` takes, save the chain that it induces."""
     format_to_write(target)
-    model = as_model(source, "convert --policy", *(Feature if policy is None else ()), **loading)
+    model = as_model(source, "convert", *Feature, **loading)
     inputs = [each for each in (source, policy) if isinstance(each, str | os.PathLike)]
     inputs += [source_of(model), *files_named(loading)]
     return write_model(model if policy is None else induced_chain(model, resolve_policy(model, policy)), target, inputs)

@@ -56,7 +56,7 @@ def solve(
 
     def answer(model: Model) -> Solution:
         aimed = model if of is None else model.of(of)
-        found = _formulas(aimed, symbolic, None, stage) if symbolic else _with_quantities(decided(aimed, settings))
+        found = _formulas(aimed, symbolic, None, stage) if symbolic else with_quantities(decided(aimed, settings))
         return found if of is None else replace(found, set_aside=model.constraints)
 
     try:
@@ -97,7 +97,7 @@ def evaluate(
     def answer(model: Model) -> Solution:
         aimed = model if of is None else replace(model.of(of), constraints=model.constraints)
         if not symbolic:
-            return _with_quantities(policy_value(aimed, resolve_policy(model, policy, tolerance), settings))
+            return with_quantities(policy_value(aimed, resolve_policy(model, policy, tolerance), settings))
         # A declared policy goes by name, since its probabilities may depend on the symbols.
         is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
         return _formulas(aimed, symbolic, policy if is_declared else resolve_policy(model, policy), stage)
@@ -105,7 +105,7 @@ def evaluate(
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 
-def _with_quantities(solution: Solution) -> Solution:
+def with_quantities(solution: Solution) -> Solution:
     """What its policy totals of each other quantity. At discount 1, some may have no total."""
     model, found = solution.model, dict(solution.quantities)
     names = [] if solution.interrupted else [name for name in model.quantities if name not in found]

@@ -11,7 +11,7 @@ from mdpdsl.core.arrays import Floats
 from mdpdsl.core.columns import Column, as_number
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import NO_ACTION, Constraint, Model
-from mdpdsl.core.numbers import Number, Rational, to_sympy
+from mdpdsl.core.numbers import Number, Rational, binary_value, to_sympy
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.result import Result
 from mdpdsl.solving.conclusion import Conclusion, conclude
@@ -107,6 +107,17 @@ class Solution(Result):
         if not prices:
             raise SpecError(f"{quantity} has no price, since this is not an optimum under a constraint on it")
         return to_sympy(sum(prices)) if self.is_exact else sum(prices)
+
+    def meets(self, constraint: Constraint) -> bool | None:
+        """None if the policy's total is too close to the bound to tell, or if there is none."""
+        own = self if constraint.quantity == self.model.objective else self.quantities.get(constraint.quantity)
+        if own is None:
+            return None
+        (value, error), sign = own.at_start, -1 if constraint.is_upper else 1
+        if isinstance(value, float) and not abs(value) + error < np.inf:
+            return sign * value > 0 if error < np.inf else None
+        slack = sign * ((binary_value(value) if isinstance(value, float) else value) - constraint.bound)
+        return True if slack >= binary_value(error) else False if slack < -binary_value(error) else None
 
     def probabilities(self, state: Any, stage: int | None = None) -> dict[str, Any]:
         """Of each action that the policy plays."""

@@ -74,7 +74,10 @@ class Flow:
 
 
 class Settling:
-    """The recurrent classes of a chain, periodic or not, and the share of time in each of their states."""
+    """The recurrent classes of a chain, periodic or not, and the share of time in each of their states.
+
+    Where steps take time, some must pass in each class.
+    """
 
     def __init__(self, chain: Process, is_exact: bool) -> None:
         self._flow, self.classes = Flow(chain, is_exact), end_components(chain)
@@ -82,17 +85,25 @@ class Settling:
         self.transient = self._flow.stopped_at(self.recurrent)  # its visits to a recurrent state are first arrivals
 
     @cached_property
-    def stationary(self) -> Column:
-        """It sums to 1 in each class: the visits between two returns to one state, over their total."""
+    def frequency(self) -> Column:
+        """Visits for each unit of time in a class: those between two returns to one state, over the time they take."""
         if not len(self.classes):
             return indicator(self.recurrent)
         tours = replace(self._flow, chain=cut_at(self._flow.chain, self._is_anchor)).stopped_at(~self.recurrent)
         visits = tours.visits(indicator(self._is_anchor))
-        return self._times_of_class(visits, self._inverse(self.by_class(visits)))
+        return self._times_of_class(visits, self._inverse(self.by_class(self.time_of(visits))))
+
+    @cached_property
+    def stationary(self) -> Column:
+        return self.time_of(self.frequency)
 
     def long_run(self, arrivals: Column) -> Column:
-        """The share of time in each state, given the `transient` visits from a start."""
-        return self._times_of_class(self.stationary, self.by_class(arrivals)) if len(self.classes) else self.stationary
+        """Each state's visits for each unit of time, given the `transient` visits from a start."""
+        return self._times_of_class(self.frequency, self.by_class(arrivals)) if len(self.classes) else self.frequency
+
+    def time_of(self, visits: Column) -> Column:
+        timing = self._flow.chain.timing
+        return visits * timing.duration if timing else visits
 
     def by_class(self, column: Column) -> Column:
         members = self.classes.states

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, Unpack, overload
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import WORKBOOKS, FrameLike, is_frame
@@ -166,7 +166,9 @@ def _subject(mdp: ModelLike | Learning, method: str | None, alpha: object, loadi
     if method is None and alpha is not None:
         raise SpecError("alpha is for an exercise on episodes, so give a method too")
     if method is None:
-        return mdp if isinstance(mdp, Learning) and not loading else as_model(mdp, "grade", **loading)  # type: ignore[arg-type]
+        if isinstance(mdp, Learning) and not loading:
+            return mdp
+        return as_model(mdp, "grade", Feature.TIME, Feature.PROPER, **loading)  # type: ignore[arg-type]
     if isinstance(mdp, Result) or any(value for name, value in loading.items() if name != "discount"):
         raise SpecError("with a method, grade takes a table of episodes and a discount")
     return learn(mdp, method, alpha, loading.get("discount"))

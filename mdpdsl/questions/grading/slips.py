@@ -79,7 +79,7 @@ class Slips:
             yield _TOO_FEW, lambda: self._one_fewer.truth(stage)
         elif model.horizon is not None and stage < model.horizon:
             yield _TOO_FEW, lambda: exercise.truth(stage + 1)
-        if model.discount != 1:
+        if model.discount != 1 and not model.process.timing:
             yield _DISCOUNTED, lambda: _approximately(truth.column.floats * float(model.discount), truth.bound)
             yield _DISCOUNTED, varied(_discounting_at_once)
         if model.final is not None or model.process.reward.signs[model.action == NO_ACTION].any():

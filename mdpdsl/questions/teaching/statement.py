@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack, overload
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mdpdsl.render.pictures.canvas import Picture
 
 MOST_STATES = 60  # of a matrix
+_TABLE = "show's table of transitions has them"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +31,7 @@ class Statement(Result):
 
     def plot(self, **options: object) -> "Picture":
         """All its numbers are the model's own, so `decimals` does not apply."""
+        self.model.refuse_features("a picture of the question", [Feature.PROPER], _TABLE)
         return Result.plot(replace(self).presented(title=self.presentation.get("title")), **options)
 
 
@@ -72,11 +74,13 @@ def show(
 
     def stated(model: Model) -> Statement:
         rules_at(model, stage, None)  # refuses a stage that there is not
+        if matrices:
+            model.refuse_features("show --matrices", [Feature.PROPER], _TABLE)
         if matrices and len(model.states) > MOST_STATES:
             message = f"matrices can show {MOST_STATES} states, and this has {len(model.states):,}"
             raise SpecError(Diagnostic(message, help="convert writes a model of any size"))
         return Statement(model, stage, matrices)
 
-    model = as_model(mdp, "show", **loading)
+    model = as_model(mdp, "show", *Feature, **loading)
     result = stated(model) if roster is None else Roster(model, roster).each(stated)
     return result.presented(decimals=decimals, title=title)

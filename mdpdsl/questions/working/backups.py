@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -99,13 +98,7 @@ def outcomes_by_choice(model: Model, choices: Ints) -> dict[int, Outcomes]:
     if not len(choices):
         return {}
     found = model.outcomes(choices)
-    parts = (slice(first, last) for first, last in pairwise(found.start.tolist()))
-    return {
-        choice: Outcomes(
-            np.array([0, k.stop - k.start]), found.successor[k], found.probability.take(k), found.reward.take(k)
-        )
-        for choice, k in zip(choices.tolist(), parts, strict=True)
-    }
+    return {choice: found.select(np.array([k])) for k, choice in enumerate(choices.tolist())}
 
 
 def staged_visits(task: Task, weights: Column, count: int, is_exact: bool, discounted: bool) -> Iterator[Column]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model
+from mdpdsl.questions.values import with_quantities
 from mdpdsl.questions.working.backups import solve_closely
 from mdpdsl.solving.solution import Solution
 
@@ -25,7 +26,7 @@ MOST_POLICIES, MOST_STATES = 1024, 100
 class ListedPolicy:
     choice: Ints  # for each state
     solution: Solution | None  # None if the policy has no total
-    is_optimal: bool  # from every state; in floats, as far as the bounds can tell
+    is_optimal: bool  # from every state, or under constraints from the start; in floats, as far as the bounds can tell
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,7 @@ def policies(
     mdp: ModelLike, *, decimals: int | None = None, title: str | None = None, **loading: Unpack[Loading]
 ) -> PolicyTable:
     """The values of every policy that plays one action in each state, and which of them attain V*."""
-    model = as_model(mdp, **loading)
+    model = as_model(mdp, "policies", *Feature, **loading)
     if model.is_staged or len(model.states) > MOST_STATES:
         raise SpecError(f"policies takes up to {MOST_STATES} states, with the same rules at every stage")
     counts = np.diff(model.process.choice_start).astype(object)
@@ -53,7 +54,7 @@ def policies(
     for choice in map(np.array, product(*map(model.process.choices, range(len(model.states))))):
         announce(f"policy {len(listed) + 1:,}", len(listed) / counts.prod())
         try:
-            solution = solve_closely(model, Policy(str(len(listed) + 1), [Rule.pure(choice)]))
+            solution = with_quantities(solve_closely(model, Policy(str(len(listed) + 1), [Rule.pure(choice)])))
         except SpecError:
             listed.append(ListedPolicy(choice, None, False))
         else:
@@ -62,6 +63,11 @@ def policies(
 
 
 def _attains(solution: Solution, best: Solution) -> bool:
+    if constraints := best.model.constraints:
+        (earned, error), (optimum, other_error) = solution.at_start, best.at_start
+        is_exact = solution.is_exact and best.is_exact
+        ties = str(earned) == str(optimum) if is_exact else abs(float(earned) - float(optimum)) <= error + other_error
+        return ties and False not in map(solution.meets, constraints)
     mine, target = solution.at().value, best.at().value
     if solution.is_exact and best.is_exact:
         return bool(list(map(str, mine.exact)) == list(map(str, target.exact)))  # an infinity is a float among them

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, Unpack
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
@@ -29,16 +29,22 @@ class EquationRow(NamedTuple):
     state: int
     action: str | None
     reward: Rational
-    chances: dict[int, Rational]  # of each next state
+    chances: dict[int, Rational]  # of each next state; times the step's own discount, where it has one
+    duration: Rational
+
+    @property
+    def measure(self) -> "Unknown":
+        return Unknown("x", self.stage, self.state, self.action)
 
 
 class Unknown(NamedTuple):
-    """V, the gain g or the bias h; or x or y, of the dual."""
+    """V, the gain g or the bias h; or x or y, of the dual; or the price of a constraint."""
 
     name: str
     stage: int | None = None
     state: int | None = None
     action: str | None = None
+    constraint: int | None = None
 
 
 Terms: TypeAlias = dict[Unknown, Rational]
@@ -77,6 +83,10 @@ class BellmanEquations(Result):
         return self.task.model
 
     @property
+    def discount(self) -> Rational:
+        return self.task.problem().discount
+
+    @property
     def size(self) -> int:
         """About how many terms there are to write."""
         processes = (self.task.problem(stage or 0).process for stage in self.stages)
@@ -103,20 +113,41 @@ class BellmanEquations(Result):
 
     @cached_property
     def program(self) -> LinearProgram:
-        """The primal. Every state of the first stage has the same weight."""
+        """The primal, without prices. The first stage's states weigh alike, or under constraints as in the start."""
         model = self.task.model
         constraints: dict[Unknown, tuple[Terms, Rational]] = {}
         for row in self.rows:
-            x = Unknown("x", row.stage, row.state, row.action)
+            x = row.measure
             if not model.criterion.average:
-                constraints[x] = _excess("V", row, model.discount), row.reward
+                constraints[x] = _excess("V", row, self.discount), row.reward
                 continue
-            constraints[x] = {self.gain(row.state): ONE} | _excess("h", row, ONE), row.reward
+            constraints[x] = {self.gain(row.state): row.duration} | _excess("h", row, ONE), row.reward
             if not self.has_one_gain:
                 constraints[x._replace(name="y")] = _excess("g", row, ONE), ZERO
         first = dict.fromkeys(row.state for row in self.rows if not row.stage)
-        unknowns = {self.gain(s) if model.criterion.average else Unknown("V", self.stages[0], s): None for s in first}
-        return LinearProgram(dict.fromkeys(unknowns, ONE / len(unknowns)), constraints)
+        weights = dict.fromkeys(first, ONE / len(first))
+        if model.constraints and model.start:
+            weights = dict(zip(model.start.states.tolist(), model.start.probability.exact, strict=True))
+        objective: Terms = defaultdict(Rational)
+        for state, weight in weights.items():
+            objective[self.gain(state) if model.criterion.average else Unknown("V", self.stages[0], state)] += weight
+        return LinearProgram(objective, constraints)
+
+    @cached_property
+    def totals(self) -> list[Terms]:
+        """Of each constraint's quantity, in the occupation measures."""
+        tasks = (Task(self.model.of(each.quantity), self.task.policy) for each in self.model.constraints)
+        return [{row.measure: row.reward for row in replace(self, task=task).rows} for task in tasks]
+
+    @cached_property
+    def priced_program(self) -> LinearProgram:
+        """The primal, in which each unit of a bounded quantity is charged its price (Altman, 1999)."""
+        objective, rows = dict(self.program.objective), dict(self.program.constraints)
+        for k, (constraint, total) in enumerate(zip(self.model.constraints, self.totals, strict=True)):
+            price, sign = Unknown("price", constraint=k), 1 if constraint.is_upper != self.model.minimize else -1
+            objective[price] = sign * constraint.bound
+            rows |= {x: (rows[x][0] | {price: sign * amount}, rows[x][1]) for x, amount in total.items()}
+        return LinearProgram(objective, rows)
 
     def _rows(self, stage: int | None) -> Iterator[EquationRow]:
         whole, process = self.task.model, self.task.problem(stage or 0).process
@@ -131,7 +162,9 @@ class BellmanEquations(Result):
             ):
                 chances[state] = chances.get(state, ZERO) + p
             action = None if self.task.policy else model.action_name(choice)
-            yield EquationRow(stage, int(process.state_of[choice]), action, reward, dict(sorted(chances.items())))
+            duration = process.timing.duration.exact_at(np.array([choice]))[0] if process.timing else ONE
+            state = int(process.state_of[choice])
+            yield EquationRow(stage, state, action, reward, dict(sorted(chances.items())), duration)
 
 
 def equations(
@@ -146,7 +179,10 @@ def equations(
     **loading: Unpack[Loading],
 ) -> BellmanEquations:
     """The optimality equations, or those of a policy; or with `lp`, the linear program and its dual."""
-    model = as_model(mdp, **loading)
+    model = as_model(mdp, "equations", *Feature, **loading)
+    if policy is None and not lp:
+        advice = "--lp prints the linear program, and --policy P the equations of a policy"
+        model.refuse_features("an optimality equation", set(Feature) - {Feature.CONSTRAINTS}, advice)
     index = None if state is None else model.states.index(state)
     rules_at(model, stage, None if stage is None else index)
     if lp and (state is not None or stage is not None):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.process import Outcomes
 from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
@@ -65,7 +65,7 @@ def explain(
     The values are V*, or those of the policy. By default they are as close as is affordable; with a `backend` or a
     `tolerance` they are those of `solve`. `action` and `decimals` choose what it prints.
     """
-    whole = as_model(mdp, **loading)
+    whole = as_model(mdp, "explain", *Feature, **loading)
     if state is None and (whole.start is None or len(whole.start.states) > 1):
         raise SpecError(f"{whole.name} has no single start, so name a state, such as {whole.states.label(0)}")
     index = int(whole.start.states[0]) if whole.start and state is None else whole.states.index(state)

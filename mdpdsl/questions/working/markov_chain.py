@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from mdpdsl.compiler.criterion import changes_criterion
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.columns import Column, Extended, Joined, as_number, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model, Overrides, Start
+from mdpdsl.core.model import Feature, Model, Overrides, Start
 from mdpdsl.core.numbers import ONE, ZERO
-from mdpdsl.core.process import Process
+from mdpdsl.core.process import Process, Timing
 from mdpdsl.core.result import Result
 from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
@@ -26,6 +26,9 @@ from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
 from mdpdsl.questions.working.distribution import StateDistributions, distributions
 from mdpdsl.solving.task import Task
 
+if TYPE_CHECKING:
+    from sympy import Expr
+
 MOST_FATES = 8  # for which every state gets its own chances, at a linear system each
 STOP, NEVER = "stop", "never"
 
@@ -37,6 +40,7 @@ class Beginning:
     state: int | None
     chances: Column  # of each fate
     length: Column  # one number
+    time: Column  # one number
     long_run: Column  # for each state
 
 
@@ -44,7 +48,8 @@ class Beginning:
 class Chain(Result):
     """The fates of an episode are, in order: each of `last_states`, a `stop` if it can, and each recurrent class.
 
-    The discount plays no part. A length counts decisions, and is infinite if the episode may never end.
+    The discount plays no part. A length counts decisions, and a time adds up their durations. Both are infinite if
+    the episode may never end.
     """
 
     view = "chain"
@@ -57,6 +62,7 @@ class Chain(Result):
     settling: Settling | None = None  # None with a horizon
     beginning: Beginning | None = None
     lengths: Column | None = None  # from each state
+    times: Column | None = None
     chances: tuple[Column, ...] = ()  # of each fate from each state, unless there are many fates
 
     def probability(self, ending: Any) -> Any:
@@ -70,12 +76,13 @@ class Chain(Result):
             raise SpecError(f"state {self.model.states.describe(self.model.states.index(ending))} is not terminal")
         return as_number(total(chances.take(fate)), 0, self.is_exact)
 
-    def length(self, state: Any = None) -> Any:
-        if state is None:
-            return as_number(self._beginning().length, 0, self.is_exact)
-        if self.lengths is None:
-            raise SpecError("with a horizon, pass the state to chain")
-        return as_number(self.lengths, self.model.states.index(state), self.is_exact)
+    def length(self, state: object = None) -> "float | Expr":
+        return as_number(
+            self._beginning().length if state is None else self._from(state, self.lengths), 0, self.is_exact
+        )
+
+    def time(self, state: object = None) -> "float | Expr":
+        return self._expected(self._beginning().time if state is None else self.times, state)
 
     def stationary(self, state: Any) -> Any:
         """A state's share of the time within its recurrent class; 0 if it is in none."""
@@ -86,6 +93,11 @@ class Chain(Result):
     def long_run(self, state: Any) -> Any:
         """A state's share of the time, counting the chance of getting to its class."""
         return as_number(self._beginning().long_run, self.model.states.index(state), self.is_exact)
+
+    def _expected(self, column: Column | None, state: object) -> "float | Expr":
+        if column is None:
+            raise SpecError("with a horizon, pass the state to chain")
+        return as_number(column, 0 if state is None else self.model.states.index(state), self.is_exact)
 
     def _beginning(self) -> Beginning:
         if self.beginning is None:
@@ -130,7 +142,7 @@ def chain(
     The policy is any that `evaluate` takes, and by default the optimal one. With `steps`, it gives instead the
     distribution of the state after each of them.
     """
-    model = as_model(mdp, **loading) if isinstance(mdp, Model) else as_model(_loaded(mdp, policy, loading))
+    model = as_model(mdp, "chain", *Feature, **loading) if isinstance(mdp, Model) else _loaded(mdp, policy, loading)
     check_count("steps", steps, 0, inf if model.horizon is None else model.horizon)
     index = None if state is None else model.states.index(state)
     weights = initial_weights(model, index)
@@ -138,7 +150,7 @@ def chain(
         raise SpecError(Diagnostic("with steps or a horizon, the chain needs a start", help="name one with --state"))
     if policy is None and model.process.n_choices > model.process.n_states:
         policy = "optimal"
-    task = Task(model, None if policy is None else resolve_policy(model, policy))
+    task = Task(_undiscounted(model), None if policy is None else resolve_policy(model, policy))
     bare = Chain(model, task.policy.name if task.policy else None, is_exact_affordable(task), np.arange(0), False)
     found: Chain | StateDistributions
     with np.errstate(all="ignore"):
@@ -166,6 +178,12 @@ def _loaded(mdp: FilePath | FrameLike, policy: object, loading: Loading) -> Mode
         return model
 
 
+def _undiscounted(model: Model) -> Model:
+    """So that its rows are probabilities, where each step would have its own discount in them."""
+    timing = model.process.timing
+    return replace(model, process=replace(model.process, timing=Timing(timing.duration))) if timing else model
+
+
 def initial_weights(model: Model, state: int | None) -> Column | None:
     """The chance of beginning in each state: in this one if it is given, otherwise by `start` if there is one."""
     rules_at(model, None, state)
@@ -181,34 +199,42 @@ def _endless(bare: Chain, process: Process, state: int | None, weights: Column |
     terminal, settling = bare.model.terminal, Settling(process, bare.is_exact)
     flow, stops = settling.transient, _stops(process, terminal)
     last_states, can_stop = np.flatnonzero(terminal), bool((process.ends & ~terminal).any())
+    if process.timing and len(instant := np.flatnonzero(~settling.classes.holding(process.timing.duration.signs > 0))):
+        where = bare.model.states.describe(settling.classes.first[instant[0]])
+        raise SpecError(f"there is no long run: from state {where} the policy goes on for ever, and no time passes")
     deciding = indicator(~terminal & ~settling.recurrent)
+    waiting = settling.time_of(deciding)
     never_ends = np.where(search_backward(process, settling.recurrent).reached, np.inf, 0)
     beginning, chances = None, []
     if weights is not None:
         visits = flow.visits(weights)
         fates = [visits.take(last_states), *[total(visits * stops)] * can_stop, settling.by_class(visits)]
-        length = Extended(total(visits * deciding), never_ends[weights.signs > 0].max(keepdims=True))
-        beginning = Beginning(state, Joined(fates), length, settling.long_run(visits))
+        may_never_end = never_ends[weights.signs > 0].max(keepdims=True)
+        length, time = (Extended(total(visits * each), may_never_end) for each in (deciding, waiting))
+        beginning = Beginning(state, Joined(fates), length, time, settling.time_of(settling.long_run(visits)))
     if 1 < len(last_states) + can_stop + len(settling.classes) <= MOST_FATES:
         targets = [indicator(np.arange(len(terminal)) == last) for last in last_states] + [stops] * can_stop
         targets += [indicator(settling.classes.of_state == number) for number in range(len(settling.classes))]
         chances = list(map(flow.totals, targets))
     lengths = Extended(flow.totals(deciding), never_ends)
+    times = Extended(flow.totals(waiting), never_ends) if process.timing else lengths
     found = replace(bare, last_states=last_states, can_stop=can_stop, settling=settling, beginning=beginning)
-    return replace(found, lengths=lengths, chances=tuple(chances))
+    return replace(found, lengths=lengths, times=times, chances=tuple(chances))
 
 
 def _staged(bare: Chain, task: Task, state: int | None, weights: Column) -> Chain:
     nothing, settled = repeated(ZERO, len(weights)), Flow(task.problem().process, bare.is_exact).settled
-    ended = stopped = deciding = nothing
+    ended = stopped = deciding = waiting = nothing
     for stage, chances in enumerate(staged_visits(task, weights, task.stages.horizon, bare.is_exact, discounted=False)):
-        terminal = bare.model.at(stage).terminal
+        terminal, process = bare.model.at(stage).terminal, task.problem(stage).process
         ended = settled(ended + chances * indicator(terminal))
-        stopped = settled(stopped + chances * _stops(task.problem(stage).process, terminal))
-        deciding = settled(deciding + chances * indicator(~terminal))
+        stopped = settled(stopped + chances * _stops(process, terminal))
+        going_on = chances * indicator(~terminal)
+        deciding = settled(deciding + going_on)
+        waiting = settled(waiting + (going_on * process.timing.duration if process.timing else going_on))
     last_states, can_stop = np.flatnonzero(ended.signs > 0), bool((stopped.signs > 0).any())
     fates = Joined([ended.take(last_states), *[total(stopped)] * can_stop])
-    beginning = Beginning(state, fates, total(deciding), nothing)
+    beginning = Beginning(state, fates, total(deciding), total(waiting), nothing)
     return replace(bare, last_states=last_states, can_stop=can_stop, beginning=beginning)
 
 

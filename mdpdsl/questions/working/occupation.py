@@ -7,16 +7,17 @@ they satisfy the flow constraints and earn the proven V*, which by duality makes
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 
 from mdpdsl.backends.highs import solve_program
 from mdpdsl.backends.job import Job
-from mdpdsl.core.arrays import Bools, Floats, Ints
+from mdpdsl.core.arrays import Bools, Floats, owners
 from mdpdsl.core.columns import Column, Extended, Floating, Joined, as_number, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.result import Result
@@ -29,6 +30,7 @@ from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.working.backups import ending_policy, solve_closely, staged_visits
 from mdpdsl.questions.working.markov_chain import initial_weights
 from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.start import starting_at
 from mdpdsl.solving.task import Task
 
 _MOST_FOR_HIGHS = 20_000  # entries; beyond them it would only be handed the optimal policy to begin from
@@ -37,17 +39,22 @@ _ADVICE = "use a discount below 1, a horizon, or average"
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """One stage. Each state's whole measure is on one choice."""
+    """One stage. A state shares its measure among several choices only under constraints."""
 
     model: Model
-    choice: Ints
-    measure: Column
+    rule: Rule
+    measure: Column  # for each state
     visited: Bools
+
+    @cached_property
+    def played(self) -> Column:
+        """The measure of each of the rule's choices."""
+        return self.measure if self.rule.is_pure else self.measure.take(owners(self.rule.start)) * self.rule.weight
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Occupancy(Result):
-    """Expected discounted numbers of uses; under `average`, long-run shares of the time."""
+    """Expected discounted numbers of uses; under `average`, uses for each unit of time in the long run."""
 
     view = "occupancy"
 
@@ -67,23 +74,26 @@ class Occupancy(Result):
         """For each choice of the model, state by state in the order written; with a horizon, stage after stage."""
         sizes = [layer.model.process.n_choices for layer in self.layers]
         pairs = zip(self.layers, sizes, strict=True)
-        return np.concatenate([np.bincount(layer.choice, layer.measure.floats, size) for layer, size in pairs])
+        return np.concatenate([np.bincount(layer.rule.choice, layer.played.floats, size) for layer, size in pairs])
 
     @property
     def policy(self) -> Policy:
         """For `evaluate` and `simulate`. It need not be optimal from a state that it never visits."""
-        return Policy("dual", [Rule.pure(layer.choice) for layer in self.layers[: self.model.horizon or 1]])
+        return Policy("dual", [layer.rule for layer in self.layers[: self.model.horizon or 1]])
 
     def measure(self, state: Any, action: Any = None, stage: int = 0) -> Any:
         """Of a state, or of one action in it: a `sympy.Rational` if exact, otherwise a float."""
         layer, index = self._locate(state, stage)
-        is_played = action is None or layer.model.choice(index, action) == layer.choice[index]
-        return as_number(layer.measure, index, self.is_exact) * int(is_played)
+        if action is None:
+            return as_number(layer.measure, index, self.is_exact)
+        items = np.flatnonzero(layer.rule.choice == layer.model.choice(index, action))
+        return as_number(total(layer.played.take(items)), 0, self.is_exact)
 
     def action(self, state: Any, stage: int = 0) -> str | None:
-        """The one with a positive measure; None in a state that is terminal or never visited."""
+        """The one with a positive measure; None in a state that is terminal, never visited or plays several."""
         layer, index = self._locate(state, stage)
-        return layer.model.action_name(layer.choice[index]) if layer.visited[index] else None
+        first, end = layer.rule.start[index : index + 2]
+        return layer.model.action_name(layer.rule.choice[first]) if layer.visited[index] and end == first + 1 else None
 
     def _locate(self, state: Any, stage: int) -> tuple[Layer, int]:
         if stage not in range(len(self.layers)):
@@ -100,10 +110,10 @@ def occupancy(
     **loading: Unpack[Loading],
 ) -> Occupancy:
     """Optimal occupation measures, for episodes that begin in `state`, or else by `start`, or else uniformly."""
-    model = as_model(mdp, **loading)
+    model = as_model(mdp, "occupancy", *Feature, **loading)
     index, n = None if state is None else model.states.index(state), len(model.states)
     weights = initial_weights(model, index) or repeated(ONE / n, n)
-    solution = solve_closely(model)
+    solution = solve_closely(starting_at(model, state) if model.constraints else model)
     failure = "the occupation measures could not be verified in floating point"
     with np.errstate(all="ignore"):
         target = _weighted_value(solution, weights)
@@ -113,7 +123,7 @@ def occupancy(
             except GaveUp as reason:
                 failure = str(reason)
                 continue
-            earnings = [total(x.measure * x.model.process.reward.take(x.choice)) for x in layers]
+            earnings = [total(x.played * x.model.process.reward.take(x.rule.choice)) for x in layers]
             earned = model.signed(total(Joined(earnings)))
             if _vanishes(earned + -target, solution.is_exact):
                 return Occupancy(model, solution.is_exact, layers, earned, index, by_highs).presented(
@@ -138,7 +148,7 @@ def _weighted_value(solution: Solution, weights: Column) -> Column:
 def _vertices(solution: Solution) -> Iterator[tuple[Policy, bool]]:
     """HiGHS's, which its tolerances may leave short of optimal; then that of the proven policy."""
     model, process, proven = solution.model, solution.model.process, solution.policy
-    if model.horizon is None and not model.criterion.average:
+    if model.horizon is None and not model.criterion.average and not model.constraints:
         if process.size <= _MOST_FOR_HIGHS:
             reward = process.reward.floats / (magnitude(process.reward.floats) or 1)
             with suppress(GaveUp):  # weights in every state give a vertex that is optimal for any weights
@@ -156,10 +166,10 @@ def _layers(task: Task, weights: Column, is_exact: bool) -> list[Layer]:
         stages = enumerate(
             zip(rules, staged_visits(task, weights, model.horizon, is_exact, discounted=True), strict=True)
         )
-        return [Layer(model.at(stage), rule.choice, x, x.signs > 0) for stage, (rule, x) in stages]
+        return [Layer(model.at(stage), rule, x, x.signs > 0) for stage, (rule, x) in stages]
     assert task.policy is not None
     chain = task.problem().process
-    flow = Flow(chain, is_exact, model.discount)
+    flow = Flow(chain, is_exact, task.problem().discount)
     visited = flow.reached_from(weights.signs > 0)
     if model.criterion.average:
         settling = Settling(chain, is_exact)
@@ -173,7 +183,7 @@ def _layers(task: Task, weights: Column, is_exact: bool) -> list[Layer]:
     measure = flow.settled(measure * indicator(visited))
     if not _vanishes(weights + flow.transposed.times(measure) + -measure, is_exact):
         raise GaveUp("the flow constraints could not be verified in floating point")
-    return [Layer(model, task.policy.at(0).choice, measure, visited)]
+    return [Layer(model, task.policy.at(0), measure, visited)]
 
 
 def _vanishes(column: Column, is_exact: bool) -> bool:

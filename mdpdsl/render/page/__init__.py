@@ -4,7 +4,7 @@ import html
 from typing import Any
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.formats.files import FilePath, protect_inputs, write_atomically
 from mdpdsl.formats.loading import Loading
 from mdpdsl.formats.saving import source_of
@@ -47,7 +47,7 @@ def report(
     `drawing` is passed to the solution's `plot`, except for the keywords of `load`.
     """
     loading = {name: drawing.pop(name) for name in drawing.keys() & Loading.__optional_keys__}
-    model, format = as_model(mdp, **loading), picture_format(output or "")
+    model, format = as_model(mdp, "report", *Feature, **loading), picture_format(output or "")
     inputs = [source_of(model)]
     if output is not None:
         protect_inputs(output, inputs)

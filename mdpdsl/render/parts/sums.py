@@ -100,10 +100,10 @@ def q_sum(backup: Backup, choice: int, outcomes: Outcomes, style: Style) -> Math
     valuation, chosen = backup.valuation, np.array([choice])
     model = valuation.model
     state, shown = int(model.process.state_of[choice]), slice(0, _MOST_TERMS)
-    successors, discount = outcomes.successor[shown], style.unrounded(model.discount)
-    terms = []
-    for successor, chance, reward, value in zip(
+    successors, timeline, terms = outcomes.successor[shown], outcomes.timeline, []
+    for successor, discount, chance, reward, value in zip(
         successors,
+        style.given(timeline.discount.take(shown)) if timeline else [style.unrounded(model.discount)] * len(successors),
         style.given(outcomes.probability.take(shown)),
         style.given(model.signed(outcomes.reward.take(shown))),
         style.operands(backup.read(state, np.maximum(successors, 0)), backup.bound),
@@ -115,7 +115,9 @@ def q_sum(backup: Backup, choice: int, outcomes: Outcomes, style: Style) -> Math
     if len(terms) == 1 and successors[0] != END:
         terms = [total([reward, product(discount, value)])]
     if valuation.bias is not None:
-        terms += style.operands(-valuation.value.take(np.array([state])), backup.bound)
+        [gain], timing = style.operands(valuation.value.take(np.array([state])), backup.bound), model.process.timing
+        [loss] = style.operands(-valuation.value.take(np.array([state])), backup.bound)
+        terms.append(math("-", product(style.given(timing.duration.take(chosen))[0], gain)) if timing else loss)
     return math(total(terms), style.result(valuation.q.take(chosen), backup.q_bound(chosen)))
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from mdpdsl.core.model import Constraint
-from mdpdsl.core.numbers import Number, binary_value, to_float
+from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.render.document import Document, Inline, Table, Text
 from mdpdsl.render.mathematics import math
 from mdpdsl.render.numbers import decimal, exact, exact_text, exact_with_decimal, rounded
 from mdpdsl.solving.solution import Solution
+
+MET = {True: "yes", False: "no", None: "too close to tell"}
 
 
 def total_blocks(solution: Solution, places: int) -> Document:
@@ -46,7 +48,7 @@ def total_fields(solution: Solution) -> dict[str, object]:
         | (
             _number(solution.prices[k], solution.is_exact, "price")
             if solution.prices
-            else {"met": _is_met(solution, each)}
+            else {"met": solution.meets(each)}
         )
         for k, each in enumerate(model.constraints)
     ]
@@ -62,20 +64,9 @@ def _constraint_cells(solution: Solution, k: int) -> list[Inline]:
     constraint = solution.model.constraints[k]
     bound = math(f"{constraint.relation} ", exact(constraint.bound))
     if not solution.prices:
-        return [bound, {True: "yes", False: "no", None: "too close to tell"}[_is_met(solution, constraint)]]
+        return [bound, MET[solution.meets(constraint)]]
     price = solution.prices[k]
     return [bound, exact_with_decimal(price) if solution.is_exact else math("~= ", rounded(price, 0, 0, 4))]
-
-
-def _is_met(solution: Solution, constraint: Constraint) -> bool | None:
-    own = solution if constraint.quantity == solution.model.objective else solution.quantities.get(constraint.quantity)
-    if own is None:
-        return None
-    (value, error), sign = own.at_start, -1 if constraint.is_upper else 1
-    if isinstance(value, float) and not abs(value) + error < float("inf"):
-        return sign * value > 0 if error < float("inf") else None
-    slack = sign * ((binary_value(value) if isinstance(value, float) else value) - constraint.bound)
-    return True if slack >= binary_value(error) else False if slack < -binary_value(error) else None
 
 
 def _number(number: Number, is_exact: bool, key: str = "value") -> dict[str, object]:

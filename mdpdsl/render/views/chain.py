@@ -39,11 +39,12 @@ def document(chain: Chain) -> Document:
 
 def data(chain: Chain) -> dict[str, Any]:
     beginning, numbers = chain.beginning, _prospects(chain) | _shares(chain)
-    columns = [*numbers.values(), *([beginning.chances, beginning.length] if beginning else [])]
+    columns = [*numbers.values(), *([beginning.chances, beginning.length, beginning.time] if beginning else [])]
     head: dict[str, Any] = {"policy": chain.policy, "error_bound": error_bound(columns, chain.is_exact)}
     if beginning:
         head["from"] = "start" if beginning.state is None else state_object(chain.model.states, beginning.state)
         head |= number_record(beginning.length, chain.is_exact, "length")[0]
+        head |= number_record(beginning.time, chain.is_exact, "time")[0] if chain.model.process.timing else {}
         chances = number_record(beginning.chances, chain.is_exact, "probability")
         kinds = ["state"] * len(chain.last_states) + [STOP] * chain.can_stop + [NEVER] * len(chances)
         head["endings"] = [{"ending": a, "kind": b} | c for a, b, c in zip(_fates(chain), kinds, chances, strict=False)]
@@ -70,7 +71,9 @@ def _fates(chain: Chain) -> list[str]:
 
 def _prospects(chain: Chain) -> dict[str, Column]:
     chances = {f"P({fate})": column for fate, column in zip(_fates(chain), chain.chances, strict=False)}
-    return {} if chain.lengths is None else {"length": chain.lengths} | chances
+    if chain.lengths is None or chain.times is None:
+        return {}
+    return {"length": chain.lengths} | ({"time": chain.times} if chain.model.process.timing else {}) | chances
 
 
 def _shares(chain: Chain) -> dict[str, Column]:
@@ -103,7 +106,9 @@ def _from_beginning(chain: Chain) -> Document:
     where = "the start" if beginning.state is None else f"state {chain.model.states.describe(beginning.state)}"
     length = math(word("number of decisions"), Style(chain.is_exact).result(beginning.length))
     rest = [Text(f"These are the likeliest of {len(fates):,}. JSON has them all.")] * is_long
-    return [Heading(f"From {where}"), Table.of_columns(columns, "lr"), *rest, Text(("Expected ", length))]
+    time = math(word("time"), Style(chain.is_exact).result(beginning.time))
+    means = [Text(("Expected ", mean)) for mean in ([length, time] if chain.model.process.timing else [length])]
+    return [Heading(f"From {where}"), Table.of_columns(columns, "lr"), *rest, *means]
 
 
 def _long_run(chain: Chain) -> Document:
@@ -118,7 +123,9 @@ def _long_run(chain: Chain) -> Document:
         remarks.append(f"Each of the {len(classes):,} recurrent classes has its own stationary distribution.")
     if "long_run" in numbers:
         remarks.append("The long run also counts the chance of getting there.")
-    if len(periodic := np.flatnonzero(periods > 1)):
+    if chain.model.process.timing:
+        remarks.append("These are shares of time, not of decisions.")
+    elif len(periodic := np.flatnonzero(periods > 1)):
         subject = "The chain" if len(classes) == 1 else f"Class {periodic[0] + 1}"
         others = f", and {len(periodic) - 1:,} more are periodic" * (len(periodic) > 1)
         remarks.append(f"{subject} has period {periods[periodic[0]]}{others}, so these are shares of time, not limits.")

@@ -46,10 +46,11 @@ def _parts(system: BellmanEquations) -> dict[str, list[Math]]:
     writer, aims = _Writer(system), ["minimize", "maximize"]
     dual = system.program.dual
     signs = math(joined(", ", sorted({unknown.name for unknown in dual.objective})), " >= 0")
-    return {
-        "The linear program": writer.program(system.program, aims[minimize], " <= " if minimize else " >= "),
-        "Its dual": [*writer.program(dual, aims[not minimize], " = "), signs],
-    }
+    values = writer.program(system.priced_program, aims[minimize], " <= " if minimize else " >= ")
+    measures = [*writer.program(dual, aims[not minimize], " = "), *writer.bounds(), signs]
+    if system.model.constraints:
+        return {"The linear program": measures, "Its dual": [*values, writer.prices()]}
+    return {"The linear program": values, "Its dual": measures}
 
 
 def _remarks(system: BellmanEquations) -> Iterator[str]:
@@ -60,12 +61,19 @@ def _remarks(system: BellmanEquations) -> Iterator[str]:
         yield "g is the gain. The equations leave a constant free in h; the bias is the h whose long-run mean is 0."
         if not system.has_one_gain and not system.as_program and system.task.policy is None:
             yield "In the equation for h, only the actions that attain the one for g count."
-    if system.may_never_end and system.as_program:
+    if model.process.timing and not model.criterion.average and model.discount != 1:
+        yield "Each coefficient is the chance of that next state, times the discount on the way to it."
+    if system.may_never_end and model.criterion.proper:
+        yield "Only policies that surely end count. These may have other solutions too, or none."
+    elif system.may_never_end and system.as_program:
         yield "At discount 1 the program counts only policies that end. It misses V* where never ending is better."
     elif system.may_never_end:
         yield "At discount 1, since an episode can go on for ever, these may have other solutions too, or none."
     if system.as_program and model.criterion.average:
-        yield "x is the long-run share of the steps that take an action in a state."
+        meaning = "rate of the steps" if model.process.timing else "share of the steps"
+        yield f"x is the long-run {meaning} that take an action in a state."
+    elif system.as_program and model.constraints:
+        yield "x is the occupation measure from the start. An optimal policy plays each action in proportion to it."
     elif system.as_program:
         yield "Any positive weights in the first objective will do. x is the occupation measure for them."
     if system.task.approximation:
@@ -83,7 +91,7 @@ class _Writer:
         name = "h" if model.criterion.average else "V"
         left = self._unknown(Unknown(name, stage, state))
         if model.criterion.average:
-            left = math(self._unknown(self.system.gain(state)), " + ", left)
+            left = left if model.process.timing else math(self._unknown(self.system.gain(state)), " + ", left)
             if not self.system.has_one_gain:
                 gains = [self._mean("g", row) for row in rows]
                 yield math(self._unknown(self.system.gain(state)), " = ", self._best(gains))
@@ -100,15 +108,25 @@ class _Writer:
         constraints = program.constraints.values()
         return lines + [math(self._sum(terms), relation, self._number(right)) for terms, right in constraints]
 
+    def bounds(self) -> Iterator[Math]:
+        for each, terms in zip(self.system.model.constraints, self.system.totals, strict=True):
+            yield math(self._sum(terms), f" {each.relation} ", self._number(each.bound))
+
+    def prices(self) -> Math:
+        prices = (Unknown("price", constraint=k) for k in range(len(self.system.model.constraints)))
+        return math(joined(", ", list(map(self._unknown, prices))), " >= 0")
+
     def _best(self, sides: list[Math]) -> Math:
         aim = "min{" if self.system.model.minimize else "max{"
         return sides[0] if len(sides) == 1 else math(aim, joined(", ", sides), "}")
 
     def _side(self, name: str, row: EquationRow) -> Math:
-        discount, future = self.system.model.discount, self._mean(name, row)
+        discount, future = self.system.discount, self._mean(name, row)
         if discount != 1 and list(row.chances.values()) != [1]:
             future = math("[", future, "]")
         terms = [self._number(row.reward)] * (row.reward != 0)
+        if self.system.model.criterion.average and self.system.model.process.timing and row.duration:
+            terms.append(self._sum({self.system.gain(row.state): -row.duration}))
         return total(terms + [product(self._number(discount), future)] * bool(row.chances))
 
     def _mean(self, name: str, row: EquationRow) -> Math:
@@ -124,6 +142,11 @@ class _Writer:
 
     def _write_unknown(self, unknown: Unknown, is_next: bool = False) -> Math:
         name, model = math(unknown.name), self.system.model
+        if unknown.constraint is not None:
+            bounded = [each.quantity for each in model.constraints]
+            quantity = bounded[unknown.constraint]
+            name = name if bounded.count(quantity) == 1 else subscript(name, str(unknown.constraint + 1))
+            return math(name, "(", word(quantity), ")")
         if self.system.every_stage and (is_next or unknown.stage == 0):
             name = replace(subscript(name, "t+1"), plain=f"{name.plain}_(t+1)") if is_next else subscript(name, "t")
         elif unknown.stage is not None:

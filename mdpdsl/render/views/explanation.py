@@ -11,9 +11,10 @@ from mdpdsl.core.process import END
 from mdpdsl.questions.working.explanation import Explanation
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Sheet
-from mdpdsl.render.mathematics import Math, math, subscript
+from mdpdsl.render.mathematics import Math, math, subscript, word
 from mdpdsl.render.parts.quantities import number_record
 from mdpdsl.render.parts.records import state_object
+from mdpdsl.render.parts.steps import quantities, race_text, rate_column, time_columns
 from mdpdsl.render.parts.sums import Style, applied, q_sum, value_sum
 from mdpdsl.render.views.model import title
 
@@ -60,7 +61,11 @@ def data(explanation: Explanation) -> dict[str, Any]:
             {"next_state": None if successor == END else state_object(model.states, successor)} | numbers
             for successor, numbers in _outcome_records(explanation, choice)
         ]
-        return {"action": model.action_name(choice)} | q | {"outcomes": outcomes}
+        amounts = quantities(model, np.array([choice]))
+        paid = {name: number_record(amount, not model.approximation)[0] for name, amount in amounts.items()}
+        return (
+            {"action": model.action_name(choice)} | q | ({"quantities": paid} if paid else {}) | {"outcomes": outcomes}
+        )
 
     return head | {"actions": list(map(action, explanation.choices.tolist()))}
 
@@ -69,11 +74,14 @@ def sheet(explanation: Explanation) -> Sheet:
     model, backup, rows = explanation.model, explanation.backup, []
     for choice in explanation.choices.tolist():
         q = _record(explanation, backup.valuation.q, np.array([choice]), "q") if backup else {}
+        for name, amount in quantities(model, np.array([choice])).items():
+            q |= number_record(amount, not model.approximation, f"mean({name})")[0]
         for successor, numbers in _outcome_records(explanation, choice):
             names = model.states.label(explanation.state), model.action_name(choice)
             following = None if successor == END else model.states.label(successor)
             rows.append(dict(zip(["state", "action", "next_state"], [*names, following], strict=True)) | numbers | q)
-    return list(rows[0] if rows else ["state", "action", "next_state"]), [list(row.values()) for row in rows]
+    header = list(max(rows, key=len, default=["state", "action", "next_state"]))  # only a race has rates
+    return header, [list(map(row.get, header)) for row in rows]
 
 
 def _style(explanation: Explanation) -> Style:
@@ -100,7 +108,8 @@ def _columns(explanation: Explanation, choice: int) -> tuple[Ints, dict[str, Col
     """The next states, the model's numbers for them, and their values."""
     model, backup = explanation.model, explanation.backup
     outcomes = explanation.outcomes[choice]
-    own = {"probability": outcomes.probability, "cost" if model.minimize else "reward": model.signed(outcomes.reward)}
+    own = rate_column(outcomes) | {"probability": outcomes.probability} | time_columns(model, outcomes)
+    own["cost" if model.minimize else "reward"] = model.signed(outcomes.reward)
     following, values = np.maximum(outcomes.successor, 0), {}
     if backup and backup.valuation.bias is not None:
         values = {"next_gain": backup.valuation.value.take(following), "next_bias": backup.reads.take(following)}
@@ -135,6 +144,9 @@ def _action(explanation: Explanation, choice: int, most: int) -> Document:
     if len(successors) > most:
         rest = "--action A shows more" if most == _MOST_OUTCOMES else "JSON and CSV have all"
         blocks.append(Text(f"These are the first of {len(successors):,} outcomes. {rest}."))
+    blocks += race_text(model, explanation.outcomes[choice], style)
+    for quantity, amount in quantities(model, np.array([choice])).items():
+        blocks.append(Text(("Expected ", math(word(quantity), style.result(amount)))))
     if backup:
         name = applied(_name(explanation, "Q", explanation.stage), model, explanation.state, model.action_name(choice))
         total = q_sum(backup, choice, explanation.outcomes[choice], _value_style(explanation))
@@ -163,11 +175,15 @@ def _conclusion(explanation: Explanation) -> Document:
         lines.append(math(applied("gain", model, state), gain))
     played = solution.action(model.states[state])
     text = f"{'Greedy' if solution.evaluated else 'Best'}: {', '.join(best)}."
-    if solution.evaluated:
+    if solution.prices:
+        text = f"The values are those of the policy that is optimal from the start. It plays {' or '.join(best)} here."
+    elif solution.evaluated:
         text = f"Policy {solution.evaluated} {f'plays {played}' if played else 'mixes actions'} here. {text}"
     elif len(best) > 1:
         text += f" The optimal policy plays {played}."
-    text += " Each Q is the reward plus the next bias, less the gain." * is_average
+    text += " Each Q is the reward plus the next bias, less the gain" * is_average
+    text += (" for the time that the step takes." if model.process.timing else ".") * is_average
+    text += " A reward is what it is worth when the step begins." * bool(model.process.timing and model.discount != 1)
     text += " An action that leads to a better gain wins, whatever its Q." * gains_differ
     text += " The values are in floating point, and only proven digits are shown." * (not solution.is_exact)
     return [Heading("Together"), Equations(lines), Text(text)]

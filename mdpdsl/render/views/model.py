@@ -16,10 +16,10 @@ from mdpdsl.render.formats import Sheet, as_records
 from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact, exact_text
+from mdpdsl.render.parts.steps import quantities, time_columns
 
 _MOST_ROWS = 40
 DISCOUNT = replace(word("discount "), latex=r"\gamma = ")
-_HEADER = ["state", "action", "next_state", "probability", "reward"]
 
 
 def title(model: Model, constraints: bool = True) -> Heading:
@@ -59,14 +59,21 @@ def summary(model: Model) -> str:
 def transitions(model: Model, stage: int, most: int) -> Document:
     outcomes = _outcomes(model.at(stage), _choices(model, stage)[: most + 1], most + 1)
     rows: list[list[Inline]] = [
-        [state, "(terminal)", "", "", exact(reward)]
-        if action is None
-        else [state, action, following or "(end)", exact(probability), exact(reward)]
-        for state, action, following, probability, reward in outcomes
+        [
+            state,
+            action or "(terminal)",
+            following or "(end)" * bool(action),
+            *("" if x is None else exact(x) for x in xs),
+        ]
+        for state, action, following, *xs in outcomes
     ]
-    header = ["state", "action", "next state", "probability", "cost" if model.minimize else "reward"]
-    note = "These are the first outcomes. JSON and CSV have them all."
-    return [Table(header, rows[:most], "lllr"), *[Text(note)] * (len(rows) > most)]
+    header = ["state", "action", "next state", *_number_names(model)]
+    notes = ["These are the first outcomes. JSON and CSV have them all."] * (len(rows) > most)
+    if model.process.timing:
+        worth = ", and what is paid is its worth when the step begins" * (model.discount != 1)
+        notes.append(f"A time is the mean for that outcome{worth}.")
+    notes += ["A named quantity has its mean over the action's outcomes."] * bool(model.quantities)
+    return [Table(header, rows[:most], "lllr"), *map(Text, notes)]
 
 
 def data(model: Model, stage: int | None = None) -> dict[str, Any]:
@@ -76,17 +83,20 @@ def data(model: Model, stage: int | None = None) -> dict[str, Any]:
         "horizon": model.horizon,
         "average": model.criterion.average,
         "minimize": model.minimize,
+        **({"proper": True} if model.criterion.proper else {}),
+        **({} if model.criterion.interest is None else {"discount": None, "interest": model.criterion.interest}),
+        **({"constraints": list(map(str, model.constraints))} if model.constraints else {}),
         "outcomes": as_records(sheet(model, stage)),
     }
 
 
 def sheet(model: Model, only_stage: int | None = None) -> Sheet:
     def rows(stage: int) -> Iterator[list[Any]]:
-        for *names, probability, reward in _outcomes(model.at(stage), _choices(model, stage)):
-            numbers = (x if x is None or isinstance(x, float) else exact_text(x) for x in (probability, reward))
-            yield [*[stage] * model.is_staged, *names, *numbers]
+        for state, action, following, *xs in _outcomes(model.at(stage), _choices(model, stage)):
+            numbers = (x if x is None or isinstance(x, float) else exact_text(x) for x in xs)
+            yield [*[stage] * model.is_staged, state, action, following, *numbers]
 
-    header = [*["stage"] * model.is_staged, *_HEADER[:-1], "cost" if model.minimize else "reward"]
+    header = [*["stage"] * model.is_staged, "state", "action", "next_state", *_number_names(model)]
     stages = range(model.process.n_states // len(model.states)) if only_stage is None else [only_stage]
     return header, (row for stage in stages for row in rows(stage))
 
@@ -99,6 +109,11 @@ def _choices(model: Model, stage: int) -> Ints:
     return np.flatnonzero(model.exists[stage][process.state_of])
 
 
+def _number_names(model: Model) -> list[str]:
+    times = time_columns(model, model.outcomes(np.arange(1))) if model.process.timing else {}
+    return ["probability", "cost" if model.minimize else "reward", *times, *(f"mean({x})" for x in model.quantities)]
+
+
 def _outcomes(model: Model, choices: Ints, most: int | None = None) -> Iterator[tuple[Any, ...]]:
     """A terminal state's row has only its value. An outcome that ends the episode has no next state."""
     outcomes = model.outcomes(choices)
@@ -107,6 +122,9 @@ def _outcomes(model: Model, choices: Ints, most: int | None = None) -> Iterator[
     def numbers(column: Column) -> Array:
         return column.floats[kept] if model.approximation else column.exact_at(kept)
 
+    def of_actions(column: Column) -> list[object]:
+        return np.where(model.action[choice] == NO_ACTION, None, numbers(column)).tolist()  # type: ignore[call-overload,no-any-return]
+
     choice, successor = choices[owners(outcomes.start)[kept]], outcomes.successor[kept]
     state = model.process.state_of[choice]
     labels = {index: model.states.label(index) for index in np.union1d(state, successor).tolist() if index != END}
@@ -114,8 +132,9 @@ def _outcomes(model: Model, choices: Ints, most: int | None = None) -> Iterator[
         map(labels.get, state.tolist()),
         map(model.action_name, choice.tolist()),
         map(labels.get, successor.tolist()),
-        np.where(model.action[choice] == NO_ACTION, None, numbers(outcomes.probability)).tolist(),  # type: ignore[call-overload]
+        of_actions(outcomes.probability),
         numbers(model.signed(outcomes.reward)).tolist(),
+        *map(of_actions, (*time_columns(model, outcomes).values(), *quantities(model, choice).values())),
         strict=True,
     )
 

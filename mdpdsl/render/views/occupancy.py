@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mdpdsl.core.arrays import owners
 from mdpdsl.core.columns import Joined
 from mdpdsl.questions.working.occupation import Occupancy
 from mdpdsl.render.document import Document, Text
@@ -17,14 +18,15 @@ from mdpdsl.render.views.model import title
 def document(occupancy: Occupancy) -> Document:
     model, table = occupancy.model, _quantities(occupancy, only_visited=True)
     meaning = "The expected discounted number of times" if model.discount != 1 else "The expected number of times"
+    meaning += " that"
     if model.criterion.average:
-        meaning = "The long-run share of the steps at"
-    verb = "which" if model.criterion.average else "that"
-    opening = f"{meaning} {verb} an optimal policy takes each action, from {_origin(occupancy)}."
+        meaning = f"The long-run {'rate' if model.process.timing else 'share of the steps'} at which"
+    opening = f"{meaning} an optimal policy takes each action, from {_origin(occupancy)}."
     how = "exactly" if occupancy.is_exact else "within a proven error"
-    target = "best gain" if model.criterion.average else math("V*")
+    target = ("weighted ", "best gain" if model.criterion.average else math("V*"))
+    target = ("constrained ", "optimum") if model.constraints else target
     objective = math(word("objective"), Style(occupancy.is_exact).result(occupancy.earned))
-    checked = Text((f"Verified {how}: the flow constraints hold, and the objective equals the weighted ", target, "."))
+    checked = Text((f"Verified {how}: the flow constraints hold, and the objective equals the ", *target, "."))
     return [
         title(model),
         Text(opening),
@@ -53,12 +55,14 @@ def _origin(occupancy: Occupancy) -> str:
 
 def _quantities(occupancy: Occupancy, only_visited: bool) -> Quantities:
     model, layers = occupancy.model, occupancy.layers
-    visited = np.concatenate([layer.visited for layer in layers])
+    n = len(model.states)
+    places = np.concatenate([stage * n + owners(layer.rule.start) for stage, layer in enumerate(layers)])
+    visited = np.concatenate([layer.visited for layer in layers])[places]
     kept = np.flatnonzero(visited) if only_visited else np.arange(len(visited))
-    stages, states = np.divmod(kept, len(model.states))
-    codes = np.concatenate([layer.model.action[layer.choice] for layer in layers])
+    stages, states = np.divmod(places[kept], n)
+    codes = np.concatenate([layer.model.action[layer.rule.choice] for layer in layers])
     names = np.array([*model.action_names, None], object)  # NO_ACTION is the last
     labels = {"stage": stages.tolist()} if model.horizon is not None else {}
     labels["action"] = np.where(visited, names[codes], names[-1])[kept].tolist()
-    measures = Joined([layer.measure for layer in layers]).take(kept)
+    measures = Joined([layer.played for layer in layers]).take(kept)
     return Quantities(model.states, states, occupancy.is_exact, {"occupancy": measures}, labels)
