@@ -1,11 +1,12 @@
 """The statements of a spec, sorted by kind. They may come in any order, so this is the first step."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
 from mdpdsl.compiler.findings import Findings
-from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError, did_you_mean
+from mdpdsl.core.diagnostics import Diagnostic, Note, Source, SpecError, did_you_mean
 from mdpdsl.core.model import VALUE
 from mdpdsl.core.states import Value as Label
 from mdpdsl.language import syntax
@@ -42,6 +43,7 @@ class Outline:
         self.payments = sorted([*self.rewards, *in_actions, *in_rows], key=lambda reward: reward.at.start)
         self.quantities = self._quantities()
         self.constraints = self._constraints()
+        self._check_durations()
 
     @property
     def top(self) -> Place:
@@ -96,10 +98,25 @@ class Outline:
         self._once([(f"the {'upper' if x.is_upper else 'lower'} bound on {x.quantity.name}", x) for x in lines])
         for name in (line.quantity for line in lines if line.quantity.name not in known):
             help = did_you_mean(name.name, known) or f"a line such as `cost {name.name}: 1` adds to it"
+            help = "the objective is called value" if name.name in ("cost", "reward") else help
             self.findings.add(name.at, f"there is no quantity {name.name}", help)
+        for bound in (line.bound for line in lines if isinstance(line.bound, syntax.Logic | syntax.Compare)):
+            self.findings.add(bound.at, "a bound is a number, not a condition", "write one constraint to a line")
         if lines and "start" not in self.settings:
             self.findings.add(lines[0].at, "a constraint needs a start", "add a line: start STATE")
         return lines
+
+    def _check_durations(self) -> None:
+        """`duration = 2` only names a local. A spec that has no time may well have meant that."""
+        assignments = (step for step in self.steps if isinstance(step, syntax.Assignment))
+        slip = next((step for step in assignments if "duration" in step.target.names()), None)
+        if slip is None or any("duration" in syntax.free_names(*syntax.operands(step)) for step in self.steps):
+            return
+        message, help = "this lets no time pass: it sets a name that nothing reads", "write duration TIME"
+        if self.is_timed or "interest" in self.settings:
+            self.findings.add(slip.at, message, help)
+        else:
+            warnings.warn(f"{slip.at.span}: {message}; {help}", Note, stacklevel=2)
 
     def expect_constant(self, name: str, *others: str) -> None:
         """For a name that is given from outside the spec."""

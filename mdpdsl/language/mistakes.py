@@ -10,6 +10,7 @@ FORMS = {
     "discount": "discount 0.9",
     "interest": "interest 0.05",
     "horizon": "horizon 10",
+    "minimize": "minimize alone; --of NAME makes a named quantity the objective",
     "subject": "subject to NAME <= BOUND, or subject to NAME >= BOUND",
     "duration": "duration TIME",
     "states": "states a, b, c",
@@ -30,12 +31,14 @@ FORMS = {
     "for": "for i in DOMAIN:",
 }
 _NAMES = {":": "colon", ",": "comma"}
+_AFTER_A_QUANTITY = ("=", "+=", "NUMBER")
 _FOREIGN = {
     "while": "there is no while: put an if in a for that is long enough",
     "return": "write reward R to be paid, and stop to end the episode",
     "gamma": "write discount 0.9",
     "maximize": "rewards are maximised unless the spec says minimize",
     "constraint": "write subject to NAME <= BOUND",
+    "race": "write x ~ race({a: RATE, b: RATE})",
     "actions": "actions are named in the rows of transitions: or by action NAME:",
 }
 
@@ -73,6 +76,15 @@ def _unknown_statement(tokens: list[Token]) -> Diagnostic:
 def _common_slip(line: list[Token], rest: list[Token], expected: set[str]) -> Diagnostic | None:
     token, previous = line[-1], line[-2] if len(line) > 1 else line[-1]
     kinds = [part.type for part in line]
+    if len(line) > 2 and kinds[-3] in ("reward", "cost") and kinds[-2] == "NAME" and token.type in _AFTER_A_QUANTITY:
+        help = f"for a named quantity, write {kinds[-3]} {previous.value}: AMOUNT"
+        return token.at.diagnostic(_mismatch(token, expected), help)
+    if previous.type == "per":
+        return token.at.diagnostic(_mismatch(token, expected), "write per time, in the unit of the durations and rates")
+    if "->" in kinds and token.value in ("duration", "rate"):
+        return token.at.diagnostic("a row cannot take time", "write an action, with duration TIME or a race in it")
+    if kinds[0] == "subject" and token.type == ",":
+        return token.at.diagnostic("a line has one constraint", "begin another line with subject to")
     if token.type == "=" and "==" in expected:
         return token.at.diagnostic("= assigns, and cannot be part of an expression", "write == to compare")
     if token.type in ("=", "+=", "-=", "~", ",") and previous.type in STEPS:

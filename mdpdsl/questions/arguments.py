@@ -16,9 +16,7 @@ from mdpdsl.formats.loading import Loading, load
 ModelLike: TypeAlias = Model | str | os.PathLike[str] | FrameLike
 
 
-def as_model(
-    mdp: ModelLike, question: str = "this command", /, *honoured: Feature, **loading: Unpack[Loading]
-) -> Model:
+def as_model(mdp: ModelLike, question: str, /, *honoured: Feature, **loading: Unpack[Loading]) -> Model:
     """A model as it is, or loaded from a path, a DataFrame, `example:NAME` or `gym:ID`.
 
     A feature that the question does not say it honours is refused. Named quantities alone change no answer.

@@ -5,16 +5,42 @@ from textwrap import dedent
 
 import pytest
 
-from mdpdsl.core.diagnostics import SpecError
+from mdpdsl.core.diagnostics import Note, SpecError
 from mdpdsl.solving.optimum import optimise
 from mdpdsl.solving.settings import Settings
 from tests.compiler.support import compiled, refusal
 
 BASE = "discount 0.9\nstate x in 0..2\naction idle: pass\n"
+FUEL = BASE + "start 0\ncost fuel: 1\n"
+TIMED = "interest 1/10\nstate x in 0..2\naction idle: pass\n"
 WORDS = "discount 0.9\nstates cool, warm\naction idle: pass\n"
 
 # What is added to a sound spec, what is underlined, and words of the message.
 MISTAKES = [
+    (FUEL, "subject to fule <= 3", "fule", "did you mean fuel?"),
+    (FUEL, "subject to cost <= 3", "cost", "the objective is called value"),
+    (FUEL, "subject to fuel < 3", "<", "expected <= or >="),
+    (FUEL, "subject to fuel <= 3, value >= 1", ",", "one constraint"),
+    (FUEL, "subject to fuel <= 3 <= 4", "3 <= 4", "not a condition"),
+    (FUEL, "subject to fuel <= x", "x", "no current state"),
+    (BASE, "cost fuel: 1\nsubject to fuel <= 3", "subject to fuel <= 3", "needs a start"),
+    (FUEL, "reward fuel: 1", "fuel", "cannot be a reward"),
+    (FUEL, "cost fuel 2", "2", "write cost fuel: AMOUNT"),
+    (FUEL, "cost fuel = 2", "=", "write cost fuel: AMOUNT"),
+    (FUEL, "minimize fuel", "fuel", "--of NAME"),
+    (BASE, "proper", "proper", "needs discount 1"),
+    (BASE, "cost 1 per time", "cost 1 per time", "need interest, average or discount 1"),
+    (TIMED, "cost 1 per hour", "hour", "write per time"),
+    (TIMED, "action a: duration -x", "-x", "0 or more, not -1"),
+    (TIMED, "action a: duration 0", "a", "takes no time"),
+    (TIMED, "action a: duration = 2", "duration = 2", "lets no time pass"),
+    (TIMED, "action a: duration ~ uniform(1..3)", "duration ~ uniform(1..3)", "lets no time pass"),
+    (TIMED, "action a: y ~ race({1: x})", "{1: x}", "every rate is 0"),
+    (TIMED, "action a: y ~ race({1: 1, 2: rest})", "rest", "rates have no rest"),
+    (TIMED, "action a: y ~ exponential(2)", "exponential", "race({done: RATE})"),
+    (TIMED, "transitions:\n  1, a -> 1 rate 2", "rate", "a row cannot take time"),
+    (BASE, "state b in rational", "rational", "needs reachable"),
+    (BASE, "state b in real", "real", "state x in rational"),
     (BASE, "action a: x' ~ {0: 1.5, 1: rest}", "{0: 1.5, 1: rest}", "negative: -1/2"),
     (BASE, "action a: x' ~ {0: x / 2, 1: 1}", "{0: x / 2, 1: 1}", "sum to 3/2"),
     (BASE, "action a: x' ~ {0: rest, 1: rest}", "{0: rest, 1: rest}", "only one probability may be rest"),
@@ -129,6 +155,11 @@ def test_refused_as_the_first_line_says(path):
         optimise(compiled(text), Settings())
     assert line in ("any", str(caught.value.line))
     assert all(word in str(caught.value) for word in words.split(", "))
+
+
+def test_a_local_called_duration_gets_a_note_where_nothing_takes_time():
+    with pytest.warns(Note, match="lets no time pass"):
+        compiled(BASE + "action a: duration = 2")
 
 
 def test_a_message_shows_the_state_the_action_and_the_draws():

@@ -99,6 +99,14 @@ def test_a_file_of_version_1_still_opens():
     assert (list(model.states), values(model)) == (["cool", "warm", "overheated"], [3.5, 2.5, 0])
 
 
+def test_a_file_of_version_2_still_opens():
+    """At interest 1, one race pays 2 per time, and another 6 for 4 of fuel. Fuel of 1 buys a quarter of the time."""
+    model = mdpdsl.load(Path(__file__).parent / "stored" / "two_speeds_v2.npz")
+    solution = mdpdsl.solve(model)
+    assert (solution.value(), solution.of("fuel").value(), solution.price("fuel")) == (3, 1, 1)
+    assert "The rates sum to 3" in str(mdpdsl.explain(model))
+
+
 def test_foreign_and_damaged_npz_files_are_refused(tmp_path):
     (path,) = mdpdsl.save(random_model(2), tmp_path / "m.npz")
     good, content = dict(np.load(path)), path.read_bytes()

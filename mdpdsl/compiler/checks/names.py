@@ -31,7 +31,13 @@ _LACKS = {
     HORIZON: "{name} needs a horizon",
     AVERAGE: "{name} needs the average criterion",
 }
-_PYTHON = {"True": "write true", "False": "write false", "range": "write a..b, which includes b", "int": "write floor"}
+_FOREIGN = {
+    "True": "write true",
+    "False": "write false",
+    "range": "write a..b, which includes b",
+    "int": "write floor",
+    "exponential": "for an exponential wait, write x ~ race({done: RATE})",
+} | dict.fromkeys(["real", "rationals", "float"], "a variable that holds any exact number is: state x in rational")
 
 
 @dataclass
@@ -163,7 +169,7 @@ class NameCheck:
             return f'write "{name}" with its quotes'
         environment = self.environment
         known = [*bound, *environment.variables, *self.outline.constants, *environment.functions, *environment.words]
-        return _PYTHON.get(name) or did_you_mean(name, known) or f'define it, or if it is a word, write "{name}"'
+        return _FOREIGN.get(name) or did_you_mean(name, known) or f'define it, or if it is a word, write "{name}"'
 
     def _inherit(self, name: str, uses: Uses) -> Uses:
         inner = self.of_definition.get(name, Uses(is_sound=False))
@@ -196,7 +202,7 @@ class NameCheck:
         else:
             known = [*environment.functions, *environment.families, *environment.builtins, *QUESTIONS]
             at = node.at._replace(end=node.at.start + node.at.text.index(name) + len(name))
-            self._fail(uses, at, f"unknown name {name}", _PYTHON.get(name) or did_you_mean(name, known))
+            self._fail(uses, at, f"unknown name {name}", _FOREIGN.get(name) or did_you_mean(name, known))
         return 0
 
     def _question(self, node: Call, bound: Iterable[str], uses: Uses, allowed: set[Node]) -> None:

@@ -100,7 +100,7 @@ def regions(
     The name is a constant or `discount`. `state` and `q` choose what is printed. With a horizon, the pieces are those
     of one `stage`. `budget` is in seconds. A threshold that is a long root prints as a decimal, unless `exact` is set.
     """
-    model, (name, low, high) = as_model(mdp, **loading), _range(over)
+    model, (name, low, high) = as_model(mdp, "regions", **loading), _range(over)
     seconds = Settings(budget=budget).budget or SECONDS
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses what there is not
     with refusing_large(model):

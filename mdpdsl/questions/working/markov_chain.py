@@ -77,9 +77,7 @@ class Chain(Result):
         return as_number(total(chances.take(fate)), 0, self.is_exact)
 
     def length(self, state: object = None) -> "float | Expr":
-        return as_number(
-            self._beginning().length if state is None else self._from(state, self.lengths), 0, self.is_exact
-        )
+        return self._expected(self._beginning().length if state is None else self.lengths, state)
 
     def time(self, state: object = None) -> "float | Expr":
         return self._expected(self._beginning().time if state is None else self.times, state)

@@ -15,7 +15,7 @@ from mdpdsl.backends.cost import exact_cost
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import Column, Extended, as_number, exact_column, repeated
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import NO_ACTION, Criterion, Model
+from mdpdsl.core.model import NO_ACTION, Criterion, Feature, Model
 from mdpdsl.core.numbers import ZERO, Number, Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
@@ -32,6 +32,7 @@ from mdpdsl.solving.task import Task
 DEFAULT_STEPS = 10
 MOST_STEPS = 10**4
 
+_USE_PI = "use --backend pi"
 _MOST_VALUES = 10**7  # kept, over all steps
 _MOST_WORK = 10**10  # entries visited, where a sweep counts as 10,000 at least
 
@@ -143,7 +144,8 @@ def trace(
     `gs` takes the states in this `order`, or in `"reverse"`; `rvi` keeps the `reference` state at 0.
     Steps in floats fall short if their rounding passes `tolerance`. `state`, `q` and `decimals` choose what it prints.
     """
-    model, backend = as_model(mdp, **loading), "vi" if backend == "auto" else backend
+    model = as_model(mdp, "trace", Feature.TIME, Feature.PROPER, **loading)
+    backend = "vi" if backend == "auto" else backend
     allowed = inf if tolerance is None else Settings(tolerance=tolerance).tolerance
     method = _method(model, backend, theta, sweeps, values)
     if (order is not None and not method.in_place) or (reference is not None and not method.is_relative):
@@ -287,6 +289,9 @@ def _method(model: Model, backend: str, theta: Any, sweeps: int | None, values: 
     """Whatever it cannot honour is refused."""
     if (method := METHODS.get(backend)) is None:
         raise SpecError(Diagnostic(f"there is no trace of {backend}", help=f"use {', '.join(METHODS)}"))
+    if not method.solves:  # a sweep knows nothing of proper, nor of a gain for each unit of time
+        honoured = [Feature.QUANTITIES, *[Feature.TIME] * (not model.criterion.average)]
+        model.refuse_features(f"a trace of {backend}" + " under average" * model.criterion.average, honoured, _USE_PI)
     if sweeps is not None and (method.solves or not method.improves):
         raise SpecError(Diagnostic("only mpi has sweeps within a step", help="--steps sets the number of steps"))
     if values is not None and method.solves:

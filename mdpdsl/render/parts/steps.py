@@ -8,7 +8,7 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.process import Outcomes
 from mdpdsl.reductions.time import reciprocal
 from mdpdsl.render.document import Document, Text
-from mdpdsl.render.mathematics import math, word
+from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.parts.sums import Style
 
 
@@ -40,7 +40,7 @@ def race_text(model: Model, outcomes: Outcomes, style: Style) -> Document:
         return []
     time, discount = (column.take(slice(1)) for column in (outcomes.timeline.duration, outcomes.timeline.discount))
     [rate] = style.given(reciprocal(time))
-    parts = ["The rates sum to ", rate, ", so the ", math(word("mean time"), style.result(time))]
+    parts: list[str | Math] = ["The rates sum to ", rate, ", so the ", math(word("mean time"), style.result(time))]
     if model.criterion.interest is not None:
         ratio = math(" = ", rate, " / (", style.unrounded(model.criterion.interest), " + ", rate, ")")
         parts += [", and the ", math(word("discount"), ratio, style.result(discount))]

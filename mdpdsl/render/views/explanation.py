@@ -63,9 +63,8 @@ def data(explanation: Explanation) -> dict[str, Any]:
         ]
         amounts = quantities(model, np.array([choice]))
         paid = {name: number_record(amount, not model.approximation)[0] for name, amount in amounts.items()}
-        return (
-            {"action": model.action_name(choice)} | q | ({"quantities": paid} if paid else {}) | {"outcomes": outcomes}
-        )
+        q |= {"quantities": paid} if paid else {}
+        return {"action": model.action_name(choice)} | q | {"outcomes": outcomes}
 
     return head | {"actions": list(map(action, explanation.choices.tolist()))}
 

@@ -61,8 +61,7 @@ def transitions(model: Model, stage: int, most: int) -> Document:
     rows: list[list[Inline]] = [
         [
             state,
-            action or "(terminal)",
-            following or "(end)" * bool(action),
+            *(("(terminal)", "") if action is None else (action, following or "(end)")),
             *("" if x is None else exact(x) for x in xs),
         ]
         for state, action, following, *xs in outcomes

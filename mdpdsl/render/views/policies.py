@@ -20,7 +20,7 @@ def document(table: PolicyTable) -> Document:
     totalled = list(model.quantities) if model.start else []
 
     def row(number: int, policy: ListedPolicy) -> list[Inline]:
-        values: list[Inline] = ["no total"] * (len(valued) + len(totalled)) + [""] * len(model.constraints)
+        values: list[Inline] = ["no total"] * (len(valued) + len(totalled) + len(model.constraints))
         if solution := policy.solution:
             values = [*Style(solution.is_exact, 14).numbers(solution.at().value.take(valued), solution.error_bound)]
             values += [_total(solution.quantities.get(name)) for name in totalled]
