@@ -106,7 +106,7 @@ def _contents(
         from mdpdsl.questions.teaching.roster import ByStudent
 
         if not isinstance(result, ByStudent):
-            raise click.UsageError(f"{_STUDENT} in a file's name is for show, solve and evaluate with --roster.")
+            raise click.UsageError(f"{_STUDENT} in a file's name needs --roster, and in grade also --template.")
         results = {output.replace(_STUDENT, student): result.handout(student) for student in result}
     is_text = format in _SUFFIXES.values()
     return {path: each.format(format) if is_text else each.plot().encoded(format) for path, each in results.items()}

@@ -93,6 +93,41 @@ def course(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.parametrize(
+    ("file", "student"),
+    [
+        ("garciajose_1042_hw.csv", "José García"),
+        ("Jörg Müller.csv", "Müller, Jörg"),
+        ("hw1JorgMuller2.csv", "Müller, Jörg"),
+        ("作业1李明.csv", "李明"),
+        ("lee_ann.csv", "Ann Lee"),
+        ("ann2.csv", "Ann"),
+        ("joanna.csv", None),
+        ("hw3.csv", None),
+    ],
+)
+def test_a_sheet_is_matched_by_the_name_as_files_spell_it(course, file, student):
+    names = "José García", '"Müller, Jörg"', "李明", "Ann", "Ann Lee", "3"
+    (course / "roster.csv").write_text("student,pay\n" + "".join(f"{name},50%\n" for name in names), encoding="utf-8")
+    (course / file).write_text("state,value\ns,1\n")
+    mark = mdpdsl.grade("spec.mdp", file, file, roster="roster.csv").marks[0]
+    assert (mark.student, mark.ok) == (student, bool(student))
+
+
+def test_each_student_has_a_blank_sheet_for_their_own_states(course):
+    (course / "roster.csv").write_text("student,n\nAnn,0\nBo,1\n")
+    model = loads("const n = 5\ndiscount 0\nstates 0..n\naction a: reward 1")
+    blanks = mdpdsl.grade(model, template=True, roster="roster.csv")
+    assert [each.format("csv") for each in blanks.values()] == ["state,value\n0,\n", "state,value\n0,\n1,\n"]
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_a_key_with_named_quantities_is_an_answer(course, format):
+    model = loads(PAYING + "action drive:\n    reward 2\n    cost fuel: 1\n")
+    (key := course / f"key.{format}").write_text(mdpdsl.solve(model, q=True).format(format))
+    assert mdpdsl.grade(model, key).ok and mdpdsl.evaluate(model, key).value("s") == 4
+
+
 def test_each_student_has_a_question_a_key_and_a_mark(course):
     keys = mdpdsl.solve("spec.mdp", roster="roster.csv")
     assert {student: key.value("s") for student, key in keys.items()} == {"Ann": 3, "Ann Lee": 8, "Bo": 3}

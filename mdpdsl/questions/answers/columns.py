@@ -77,6 +77,8 @@ class _ColumnReader:
         self.table, self.model, self.names = table, model, ActionNames(model)
         self.unread = {k: title for k, title in enumerate(table.titles) if title or any(table.cells[k])}
         self.notes: list[str] = []
+        for title in ["quantities", *(f"total({name})" for name in model.quantities)] * bool(model.quantities):
+            self._take(title)  # `solve` lists them beside the values, and no exercise asks for them
 
     def entries(self) -> Entries:
         table, state_columns = self.table, self._state_columns()

@@ -26,7 +26,7 @@ from mdpdsl.questions.grading.marks import Mark
 from mdpdsl.questions.grading.template import BlankSheet
 from mdpdsl.questions.learning.replay import Learning, learn
 from mdpdsl.questions.policies import resolve_policy
-from mdpdsl.questions.teaching.roster import Roster, about
+from mdpdsl.questions.teaching.roster import ByStudent, Roster, about
 
 MOST_SWEEPS = 10_000
 
@@ -100,7 +100,9 @@ def grade(
     mdp: ModelLike | Learning, *answers: Submission, template: Literal[False] = False, **options: Unpack[GradeOptions]
 ) -> Grades: ...
 @overload
-def grade(mdp: ModelLike | Learning, *, template: Literal[True], **options: Unpack[GradeOptions]) -> BlankSheet: ...
+def grade(
+    mdp: ModelLike | Learning, *, template: Literal[True], **options: Unpack[GradeOptions]
+) -> BlankSheet | ByStudent[BlankSheet]: ...
 def grade(
     mdp: ModelLike | Learning,
     *answers: Submission,
@@ -122,7 +124,7 @@ def grade(
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
-) -> Grades | BlankSheet:
+) -> Grades | BlankSheet | ByStudent[BlankSheet]:
     """Judge answer files, folders of them or results; or `values`, `actions`, `q` and `bias`, as mappings or sequences.
 
     The exercise is about V*; or about a `policy`, or so many synchronous `sweeps`; or about what `learn` gave, or gives
@@ -145,12 +147,16 @@ def grade(
         return Exercise(own, tolerance, played, sweeps, backend, learning)
 
     first = exercise_of(next(iter(students.constants)) if students else None)
-    asked, stages = first.parts(as_names(ask)) if ask else None, _stages(first.model, stage)
+    asked = first.parts(as_names(ask)) if ask else None
+    _stages(first.model, stage)  # refuses one that there is not
     if template:
         if answers:
             raise SpecError("a template is the blank sheet, so it takes no answers")
-        blank = BlankSheet(first.model, asked or first.usual_parts, stages)
-        return blank.presented(decimals=decimals, title=title)
+
+        def blank(own: Model) -> BlankSheet:
+            return BlankSheet(own, asked or first.usual_parts, _stages(own, stage))
+
+        return (students.each(blank) if students else blank(model)).presented(decimals=decimals, title=title)
     passed_over: list[str] = []
     given: list[object] = list(_expanded(answers, passed_over, [model.name, roster]))
     if parts := {part: each for part, each in zip(Part, (values, actions, q, bias), strict=True) if each is not None}:

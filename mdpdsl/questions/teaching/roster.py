@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import PurePath
 from typing import Generic, TypeVar
 
@@ -79,6 +81,7 @@ class Roster:
             raise SpecError(f"{sheet.source.name} needs some constant, and from 1 to {MOST_STUDENTS:,} students")
         self.constants: dict[str, dict[str, str]] = {}  # of each student, as written
         self._by_words: dict[tuple[str, ...], str] = {}
+        self._by_letters: dict[str, set[str]] = defaultdict(set)
         for row in sheet.rows():
             student = row.pop("student")
             if not (words := _words(student.text)) or re.search(r"[/\\]|\A\.", student.text):
@@ -86,6 +89,8 @@ class Roster:
             if words in self._by_words:
                 raise student.error(f"{self._by_words[words]} is in the roster already")
             self._by_words[words] = student.text
+            for k in range(len(words)):  # the surname may come first
+                self._by_letters[_letters(words[k:] + words[:k])].add(student.text)
             self.constants[student.text] = {name: _expression(cell) for name, cell in row.items()}
 
     def variant(self, student: str) -> Model:
@@ -105,18 +110,24 @@ class Roster:
         return ByStudent(self, results)
 
     def author(self, path: FilePath) -> str:
-        """The student whose name is in the file's, as in `hw3_Ada_Lovelace.csv`, or else in its folder's.
+        """The student whose name is in the file's, as in `hw3_Ada_Lovelace.csv` or `lovelaceada2.csv`, or its folder's.
 
         A name that is part of a longer one there, as Ann is of Ann Lee, does not count.
         """
-        for words in map(_words, (PurePath(path).stem, PurePath(path).parent.name)):
-            runs = [(i, j) for j in range(len(words) + 1) for i in range(j) if words[i:j] in self._by_words]
-            whole = [(i, j) for i, j in runs if sum(a <= i and j <= b for a, b in runs) == 1]
-            if len(students := sorted({self._by_words[words[i:j]] for i, j in whole})) == 1:
+        names = PurePath(path).stem, PurePath(path).parent.name
+        for words in (*map(_words, names), *map(_parted, names)):
+            runs = {
+                (i, j): found for j in range(len(words) + 1) for i in range(j) if (found := self._named(words[i:j]))
+            }
+            whole = [found for (i, j), found in runs.items() if sum(a <= i and j <= b for a, b in runs) == 1]
+            if len(students := sorted({student for found in whole for student in found})) == 1:
                 return students[0]
             if students:
                 raise SpecError(f"the name of {path} could mean {' or '.join(students)}")
         raise SpecError(f"the name of {path} has no student of the roster")
+
+    def _named(self, words: tuple[str, ...]) -> set[str]:
+        return {self._by_words[words]} if words in self._by_words else self._by_letters.get(_letters(words), set())
 
 
 @contextmanager
@@ -133,8 +144,20 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(map(folded, _WORD.findall(unicodedata.normalize("NFC", name))))
 
 
+def _parted(name: str) -> tuple[str, ...]:
+    """Also where words are run together. Numbers go, since the 3 of `hw3` is not student 3."""
+    return _words(re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", name))
+
+
+def _letters(words: tuple[str, ...]) -> str:
+    """Without the spaces and accents that file names lose."""
+    return re.sub("[\\u0300-\\u036f]", "", unicodedata.normalize("NFD", folded(" ".join(words))))
+
+
 def _expression(cell: Cell) -> str:
     """A decimal comma would otherwise make a pair."""
     if not cell.text:
         raise cell.error(f"this student has no {cell.column}")
+    if cell.text.endswith("%") and cell.finite():
+        return f"{Decimal(cell.numeral):f}"
     return cell.numeral if is_numeral(cell.text) else cell.text
