@@ -38,8 +38,8 @@ def refuse_features(model: Model, target: str, honoured: Collection[Feature] = (
     model.refuse_features(target, honoured, help=_NPZ)
 
 
-def refuse_stages(model: Model, target: str) -> None:
-    refuse_features(model, target)
+def refuse_stages(model: Model, target: str, honoured: Collection[Feature] = ()) -> None:
+    refuse_features(model, target, honoured)
     if model.is_staged or model.exists is not None:
         raise cannot_hold(target, "a horizon whose rules or states depend on the stage")
 

@@ -132,12 +132,12 @@ def _measure(model: Model) -> tuple[str, list[int], _Patience | None]:
         return _UNTIL_DONE, [], None
     process, signs = model.process, model.signed(model.process.reward).signs
     cycles = end_components(process)
-    resting = end_components(process, cycles.inner & (signs == 0)).states
+    resting = end_components(process, cycles.inner & (signs == 0) & (not model.criterion.proper)).states
     if not len(cycles) or (model.minimize and ((signs >= 0).all() or (signs[cycles.inner] > 0).all())):
         return _UNTIL_DONE, resting.tolist(), None
-    if (signs >= 0).all():
+    if (signs >= 0).all() and not model.criterion.proper:
         return "C", [], None
-    what = f"negative {'costs' if model.minimize else 'rewards'} at discount 1"
+    what = "proper" if model.criterion.proper else f"negative {'costs' if model.minimize else 'rewards'} at discount 1"
     if (patience := _Patience.of(process, cycles, resting)) is None:
         raise cannot_hold("PRISM", f"{what} with a cycle that may gain or has no way out", "pass a --discount below 1")
     if patience.most * process.longest_row * len(process.successor) > _MOST_BUILT:

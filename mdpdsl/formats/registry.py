@@ -31,7 +31,12 @@ class Format:
 
 
 LANGUAGE = Format(
-    "a spec", (".mdp",), parse="compiler.spec:compile_spec", write="formats.table_spec:write", options=("constants",)
+    "a spec",
+    (".mdp",),
+    parse="compiler.spec:compile_spec",
+    write="formats.table_spec:write",
+    options=("constants",),
+    features=(Feature.QUANTITIES, Feature.CONSTRAINTS, Feature.PROPER),
 )
 TABLE = Format(
     "a CSV model",
@@ -49,6 +54,7 @@ PRISM = Format(
     write="formats.prism:write",
     signature=r"(?:\s|//.*+)*+(?:mdp|dtmc|ctmc|module)\s(?s:.*?)\bendmodule\b",
     options=("constants", "property", "props"),
+    features=(Feature.PROPER,),
 )
 FORMATS = (
     LANGUAGE,

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from mdpdsl.core.arrays import owners
 from mdpdsl.core.diagnostics import printable
-from mdpdsl.core.model import NO_ACTION, Model
+from mdpdsl.core.model import NO_ACTION, VALUE, Model
 from mdpdsl.core.states import Value
 from mdpdsl.formats.exporting import (
     INTEGER,
@@ -17,6 +18,7 @@ from mdpdsl.formats.exporting import (
     refuse_stages,
     start_weights,
 )
+from mdpdsl.formats.registry import LANGUAGE
 from mdpdsl.language.lexer import CLAUSES, RESERVED, STATEMENTS
 
 _TARGET = "a table-style spec"
@@ -29,7 +31,7 @@ def write(model: Model) -> dict[str, str]:
 
 
 def spec_text(model: Model) -> str:
-    refuse_stages(model, _TARGET)
+    refuse_stages(model, _TARGET, LANGUAGE.features)
     model = model.at(0)  # which differs only at horizon 0
     listing = OutcomeListing(model, _TARGET)
     variable = model.states.variables[0].name if len(model.states.variables) == 1 else "state"
@@ -41,6 +43,7 @@ def spec_text(model: Model) -> str:
     for state, action, _, _, value in rows:
         if action == NO_ACTION:
             terminals[value].append(states[state])
+    unpaid = {name: each for name, each in model.quantities.items() if not each.reward.signs.any()}
     lines = [
         *[f"# {ROUNDED}"] * bool(model.approximation),
         *_criterion(model),
@@ -48,14 +51,31 @@ def spec_text(model: Model) -> str:
         *_start(model, states),
         *(f"terminal {', '.join(names)}" + f" value {value}" * (value != "0") for value, names in terminals.items()),
         *_final(model, variable, states),
+        *(f"{_keyword(each.minimize)} {name}: 0" for name, each in unpaid.items()),  # so that it exists
+        *(f"subject to {each.quantity} {each.relation} {numeral(each.bound)}" for each in model.constraints),
     ]
-    word = "cost" if model.minimize else "reward"
+    word, paid = _keyword(model.minimize), _quantity_clauses(model, listing)
     table = [
-        (f"{states[s]},", actions[a], f"-> {states[to]}", f" prob {p}" * (p != "1"), f" {word} {r}" * (r != "0"))
-        for s, a, to, p, r in rows
+        (f"{states[s]},", actions[a], f"-> {states[to]}", f" prob {p}" * (p != "1"), f" {word} {r}" * (r != "0"), more)
+        for (s, a, to, p, r), more in zip(rows, paid, strict=False)
         if a != NO_ACTION
     ]
     return "\n".join([*lines, *["transitions:"] * bool(table), *_aligned(table), ""])
+
+
+def _keyword(minimize: bool) -> str:
+    return "cost" if minimize else "reward"
+
+
+def _quantity_clauses(model: Model, listing: OutcomeListing) -> list[str]:
+    """Those of each row. Every outcome of an action pays their mean."""
+    found = [[""] * len(listing.outcomes.successor)]
+    for name, quantity in model.quantities.items():
+        if name == VALUE or not name.isidentifier():
+            raise cannot_hold(_TARGET, f"{name!r} as a named quantity")
+        amounts = numerals(model, model.of(name).signed(quantity.reward).take(owners(listing.outcomes.start)))
+        found.append([f" {_keyword(quantity.minimize)} {name}: {amount}" * (amount != "0") for amount in amounts])
+    return list(map("".join, zip(*found, strict=True)))
 
 
 def _word(text: str, variable: str, quoted: bool = False) -> str:
@@ -73,6 +93,8 @@ def _criterion(model: Model) -> Iterator[str]:
         yield f"horizon {model.horizon}"
     if model.minimize:
         yield "minimize"
+    if model.criterion.proper:
+        yield "proper"
 
 
 def _declaration(variable: str, values: list[Value], words: list[str]) -> str:

@@ -69,9 +69,9 @@ COMMANDS = {
     "report -o out.html": (set(), {"quantity"}),
     "convert {} out.npz": (set(), set()),
     "convert {} out.npz --policy optimal": (set(), set()),
-    "convert {} out.mdp": (ALL, set()),
+    "convert {} out.mdp": (TIME, set()),
     "convert {} out.csv": (ALL, set()),
-    "convert {} out.prism": (ALL, set()),
+    "convert {} out.prism": (ALL - {"proper"}, set()),
 }
 
 
@@ -94,8 +94,8 @@ def test_a_feature_changes_the_result_or_is_refused(run, line, feature):
         """Without what merely repeats the spec: the title, and in a page the listing."""
         Path("m.mdp").write_text(SPEC.format_map(PLAIN | parts))
         status, out, err = run(*words)
-        if Path("out.npz").exists():
-            out = run("solve", "out.npz", "--format", "json").out
+        if line.startswith("convert") and status == 0:
+            out = run("solve", words[2], "--format", "json", *["--props", "out.props"] * ("prism" in line)).out
         elif Path("out.html").exists():
             out = re.search(r'type="application/json".*?</script>', Path("out.html").read_text("utf-8"), re.DOTALL)[0]
         return status, out if line.startswith(("show", "check", "pareto")) else out.removeprefix(title(out)), err

@@ -1,12 +1,14 @@
 import random
 import re
 import warnings
+from contextlib import suppress
 from fractions import Fraction
 
 import pytest
 
 import mdpdsl
 from tests.formats.models import random_model, refusal, values
+from tests.solving import wider_models as wider
 
 stormpy = pytest.importorskip("stormpy")
 pytestmark = pytest.mark.filterwarnings("ignore:Storm takes this export")
@@ -35,6 +37,18 @@ def at_start(model):
 def test_storm_finds_the_same_value(tmp_path, criterion, seed):
     model = random_model(seed, criterion)
     assert storm(model, tmp_path) == at_start(model)
+
+
+@pytest.mark.parametrize("head", ["discount 1\nproper", "discount 1\nproper\nminimize"])
+def test_storm_counts_only_proper_policies(tmp_path, head):
+    written = 0
+    for seed in range(40):
+        text = wider.spec(wider.random_steps(seed, ending=0.4, amounts=(0, 0, 0, -1, -2, 1)), head)
+        model = mdpdsl.loads(re.sub(r".*(fuel|fun):.*\n", "", text))
+        with suppress(mdpdsl.SpecError):
+            assert storm(model, tmp_path) == at_start(model), seed
+            written += 1
+    assert written > 15
 
 
 def test_a_total_is_right_or_refused(tmp_path):

@@ -107,6 +107,18 @@ def test_a_file_of_version_2_still_opens():
     assert "The rates sum to 3" in str(mdpdsl.explain(model))
 
 
+@pytest.mark.parametrize("suffix", [".mdp", ".npz"])
+@pytest.mark.parametrize(
+    ("name", "value"), [("machine_breakdowns", 2600), ("free_cycle", 6), ("deep_sea_treasure", 124)]
+)
+def test_quantities_constraints_and_proper_are_kept(tmp_path, suffix, name, value):
+    model = mdpdsl.load(f"example:{name}")
+    again = mdpdsl.load(*mdpdsl.save(model, tmp_path / f"m{suffix}"))
+    assert (again.features, mdpdsl.solve(again).value()) == (model.features, value)
+    for name, quantity in model.quantities.items():
+        assert list(quantity.reward.exact) == list(again.quantities[name].reward.exact)
+
+
 def test_foreign_and_damaged_npz_files_are_refused(tmp_path):
     (path,) = mdpdsl.save(random_model(2), tmp_path / "m.npz")
     good, content = dict(np.load(path)), path.read_bytes()
