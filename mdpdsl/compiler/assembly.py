@@ -55,13 +55,13 @@ class _Amounts:
         self.field, self.size = field, 0
         self.writers: dict[str, ColumnWriter] = {}
 
-    def write(self, block: dict[str, Amount], size: int) -> None:
+    def write(self, block: dict[str, Amount], size: int, picks: Ints | None = None) -> None:
         for name in [name for name in block if name not in self.writers]:
             self.writers[name] = ColumnWriter(self.field)
             self.writers[name].write(0, self.size)
         for name, writer in self.writers.items():
-            writer.write(block.get(name, 0), size)
-        self.size += size
+            writer.write(block.get(name, 0), size, picks)
+        self.size += size if picks is None else len(picks)
 
     def columns(self, exactly: Callable[[str, Ints], Array] | None = None) -> dict[str, Column]:
         """`exactly` computes some entries of a column again, where they were deferred."""
@@ -220,11 +220,12 @@ class Assembly:
         successors = [np.zeros(0, np.int32)]
         for block, result in self.rulebook.results(self.sites, choices, context, faults):
             first, last = block[0], block[-1] + 1
-            start[first + 1 : last + 1] = start[first] + np.cumsum(np.bincount(result.choice, minlength=len(block)))
+            start[first + 1 : last + 1] = start[first] + np.cumsum(result.sizes)
             ends[first:last] = result.ends
-            successors.append(result.successor.astype(np.int32))
+            picks, listed = result.in_full(), result.successor.astype(np.int32)
+            successors.append(listed if picks is None else listed.take(picks))
             by_choice.write(result.by_choice, len(block))
-            by_outcome.write(result.by_outcome, len(result.choice))
+            by_outcome.write(result.by_outcome, len(listed), picks)
         faults.diagnostics += self.program.findings.diagnostics
         faults.refuse()
         columns = defaultdict(by_outcome.zeros, by_outcome.columns())

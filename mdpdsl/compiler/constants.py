@@ -95,14 +95,20 @@ def definitions(outline: Outline, overrides: Mapping[str, object]) -> dict[str, 
     return chains
 
 
-def in_order(outline: Outline, chains: Mapping[str, Sequence[Expression]], findings: Findings) -> list[str]:
-    """Constants and functions, each after those that it uses. Those in a cycle are reported, and left out."""
+def dependencies(outline: Outline, chains: Mapping[str, Sequence[Expression]]) -> dict[str, set[str]]:
+    """The constants and functions that each of them uses."""
     graph = {
         name: set(_mentions(outline, function.value, function.parameters))
         for name, function in outline.functions.items()
     }
     for name, chain in chains.items():
         graph[name] = {used for k, link in enumerate(chain) for used in _mentions(outline, link, [name] * (k > 0))}
+    return graph
+
+
+def in_order(outline: Outline, graph: Mapping[str, set[str]], findings: Findings) -> list[str]:
+    """Constants and functions, each after those that it uses. Those in a cycle are reported, and left out."""
+    graph = dict(graph)
     while True:
         try:
             sorter = TopologicalSorter({name: sorted(used & graph.keys()) for name, used in graph.items()})
@@ -110,9 +116,10 @@ def in_order(outline: Outline, chains: Mapping[str, Sequence[Expression]], findi
         except CycleError as error:
             cycle = error.args[1][::-1]
         definition = outline.functions.get(cycle[0]) or outline.constants[cycle[0]]
+        is_function = cycle[0] in outline.functions
         through = f", through {', '.join(cycle[1:-1][:12])}" if len(cycle) > 2 else ""
         help = "there is no recursion: use a comprehension, or a for in an action"
-        findings.add(definition.at, f"{cycle[0]} refers to itself{through}", help if cycle[0] not in chains else None)
+        findings.add(definition.at, f"{cycle[0]} refers to itself{through}", help if is_function else None)
         for name in cycle[1:]:
             del graph[name]
 

@@ -29,24 +29,33 @@ class CheckedSpec:
     """`findings` collects the errors, and a statement that has one, or relies on one that has, is not sound.
 
     `given` has the names of a model that came from elsewhere. `symbols` are constants to leave as symbols.
+    `earlier` is the same spec under other overrides, which lends the constants that they do not affect.
     """
 
     def __init__(
-        self, outline: Outline, overrides: Overrides, given: Globals | None = None, symbols: Sequence[str] = ()
+        self,
+        outline: Outline,
+        overrides: Overrides,
+        given: Globals | None = None,
+        symbols: Sequence[str] = (),
+        earlier: "CheckedSpec | None" = None,
     ) -> None:
         self.outline, self.overrides, self.symbols = outline, overrides, list(dict.fromkeys(symbols))
         self.findings = Findings()
         self.findings.diagnostics += outline.findings.diagnostics
         self.field = self._field()
-        chains = constants.definitions(outline, overrides.constants)
+        self.chains = chains = constants.definitions(outline, overrides.constants)
         originals = [definition.value for name, definition in outline.constants.items() if name in overrides.constants]
         self.vocabulary = Vocabulary(outline, [*originals, *(link for chain in chains.values() for link in chain)])
         self.environment = self._environment(given or Globals())
         self.names = NameCheck(outline, self.environment, self.findings)
         self.names.has_horizon = "horizon" in outline.settings or overrides.horizon is not None
         self.uses: dict[Node, Uses] = {}
-        for name in constants.in_order(outline, chains, self.findings):
-            self._define(name, chains.get(name))
+        graph, unchanged = constants.dependencies(outline, chains), set[str]()
+        for name in constants.in_order(outline, graph, self.findings):
+            if earlier and earlier.chains.get(name) == chains.get(name) and graph[name] <= unchanged:
+                unchanged.add(name)
+            self._define(name, chains.get(name), earlier if name in unchanged else None)
         self._follow_floats()
 
     @classmethod
@@ -169,7 +178,7 @@ class CheckedSpec:
                 self.findings.add(definition.at, message, "rename one of them")
         return Globals({}, outline.functions, frozenset(variables), self.vocabulary.words | given.words, families)
 
-    def _define(self, name: str, chain: Sequence[Expression] | None) -> None:
+    def _define(self, name: str, chain: Sequence[Expression] | None, lender: "CheckedSpec | None") -> None:
         names, environment = self.names, self.environment
         for link in chain or [self.outline.functions[name].value]:
             if link.has_floats if isinstance(link, Given) else environment.reads_floats(link):
@@ -180,7 +189,9 @@ class CheckedSpec:
             names.of_definition[name] = names.allow(uses, "a function", uses.needs.keys() - {NEXT_STATE})
             return
         uses = names.allow(names.expressions(chain[1:], [name], names.expressions(chain[:1])), "a constant", ())
-        if uses.is_sound:
+        if uses.is_sound and lender:
+            environment.constants[name] = lender.environment.constants[name]
+        elif uses.is_sound:
             with self.findings.catching():
                 value = constant(chain[0], environment.scope())
                 for link in chain[1:]:

@@ -91,7 +91,7 @@ class Spec:
 
     def recompile(self, overrides: Overrides) -> Model:
         program = self.program
-        return _compiled(program.outline, layered(program.overrides, overrides), program.symbols)
+        return _compiled(program.outline, layered(program.overrides, overrides), program.symbols, earlier=program)
 
     def symbolic(self, names: Sequence[str]) -> Model:
         model = _compiled(self.program.outline, self.program.overrides, names)
@@ -131,10 +131,14 @@ def _plain(value: Scalar) -> object:
 
 @headroom()
 def _compiled(
-    outline: Outline, overrides: Overrides, symbols: Sequence[str] = (), checks_claims: bool = False
+    outline: Outline,
+    overrides: Overrides,
+    symbols: Sequence[str] = (),
+    checks_claims: bool = False,
+    earlier: CheckedSpec | None = None,
 ) -> Model:
     try:
-        return _checked(CheckedSpec(outline, overrides, symbols=symbols), checks_claims)
+        return _checked(CheckedSpec(outline, overrides, symbols=symbols, earlier=earlier), checks_claims)
     except MemoryError:
         message = "this model is larger than memory holds"
     except RecursionError:

@@ -44,8 +44,14 @@ def members(start: Ints, groups: Ints) -> tuple[Ints, Ints]:
     """The items of these groups, in that order, and the offsets of the groups among them."""
     first = start[groups]
     sizes = start[1:][groups] - first
-    new_start = offsets(sizes)
-    return np.repeat(first - new_start[:-1], sizes) + np.arange(new_start[-1]), new_start
+    return spans(first, sizes), offsets(sizes)
+
+
+def spans(first: Ints, sizes: Ints) -> Ints:
+    """The ranges that have these first items and sizes, end to end."""
+    items = np.repeat(first - offsets(sizes)[:-1], sizes)
+    items += np.arange(len(items))
+    return items
 
 
 def group_sums(items: Array, start: Ints) -> Array:

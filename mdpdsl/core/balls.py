@@ -1,4 +1,7 @@
-"""Ball arithmetic on arrays: floats with proven radii. Every operation widens the radius by its own rounding."""
+"""Ball arithmetic on arrays: floats with proven radii. Every operation widens the radius by its own rounding.
+
+Of two operands, one may have a single row, which stands for all.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +14,7 @@ ULP = 2.0**-52
 TINY = 1e-300  # above anything that underflow can lose
 
 _UP = 1 + 8 * ULP  # covers the rounding of a radius itself
-_LIBRARY_ULPS = 8  # numpy holds its exp and log to 4
+_LIBRARY_ULPS = 8  # numpy holds its exp, log and power to 4
 
 
 class Balls(NamedTuple):
@@ -32,7 +35,8 @@ def rounded(middle: Floats, ulps: float, is_nonzero: Bools | bool, radius: Float
     error = np.abs(middle)
     error *= ulps * ULP
     if radius is not None:
-        error += radius * _UP
+        error += radius
+        error *= _UP
     if is_nonzero is not False:
         error += TINY * is_nonzero
     return Balls(middle, error)
@@ -56,31 +60,45 @@ def _sum(middle: Floats, a: Balls, b: Balls) -> Balls:
 
 
 def multiply(a: Balls, b: Balls) -> Balls:
+    a, b = (b, a) if len(a.middle) == 1 else (a, b)
     size_a, size_b = np.abs(a.middle), np.abs(b.middle)
-    size_a += a.radius
-    is_nonzero = (size_a > 0) & ((size_b > 0) | (b.radius > 0))
-    radius = size_a * b.radius
-    radius += a.radius * size_b
-    return rounded(a.middle * b.middle, 1, is_nonzero, radius)
+    size_b += b.radius
+    is_nonzero = _nonzero(size_a, a.radius) & _nonzero(size_b, b.radius)
+    size_a *= b.radius
+    size_a += a.radius * size_b
+    return rounded(a.middle * b.middle, 1, is_nonzero, size_a)
 
 
 def divide(a: Balls, b: Balls) -> Balls:
     """Where the divisor may be 0 the radius is not finite."""
     middle, least = a.middle / b.middle, np.abs(b.middle)
     least -= b.radius
-    is_nonzero = (a.middle != 0) | (a.radius > 0)
+    is_nonzero = _nonzero(np.abs(a.middle), a.radius)
     radius = np.abs(middle)
-    radius += TINY
+    radius += TINY * is_nonzero
     radius *= b.radius
     radius += a.radius
-    radius += 2.0**-1070  # the product above may have underflowed
+    radius += 2.0**-1070 * is_nonzero  # the product above may have underflowed
     radius /= np.maximum(least, 0, out=least)
-    return rounded(middle, 1, is_nonzero, radius * is_nonzero)
+    return rounded(middle, 1, is_nonzero, radius)
+
+
+def _nonzero(size: Floats, radius: Floats) -> Bools | bool:
+    """Where a ball is not exactly 0. Mostly that is everywhere, which is quicker to say once."""
+    return bool(size.min(initial=1) > 0) or (size > 0) | (radius > 0)
 
 
 def power(a: Balls, b: Balls) -> Balls:
-    """Of a positive base."""
-    return monotone(np.exp, multiply(log(a), b))
+    """Where the base may not be positive, or is known too roughly, the radius is not finite."""
+    shift = a.radius / np.maximum(a.middle - a.radius, 0) * (np.abs(b.middle) + b.radius)  # of the result's logarithm
+    shift += b.radius * np.abs(np.log([a.middle.min(initial=1, where=a.middle > 0), a.middle.max(initial=1)])).max()
+    middle = np.power(a.middle, b.middle)
+    shift += _LIBRARY_ULPS * ULP
+    shift[shift > 2**-10] = np.inf
+    shift *= 1 + 2**-9  # which now bounds exp(shift) - 1, and the rounding here
+    shift *= middle
+    shift += TINY
+    return Balls(middle, shift)
 
 
 def log(a: Balls) -> Balls:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeGuard
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
@@ -42,6 +43,10 @@ class Node:
 
 
 class Expression(Node):
+    @cached_property
+    def free_names(self) -> frozenset[str]:
+        return frozenset(node.name for node, bound in walk(self) if isinstance(node, Name) and node.name not in bound)
+
     height = 1  # of the tree below, which the parser fills in
 
     def parts(self) -> Sequence["Expression"]:
@@ -284,8 +289,7 @@ def walk(root: Expression, bound: frozenset[str] = frozenset()) -> Iterator[tupl
 
 def free_names(*roots: Expression | None) -> set[str]:
     """The names that these expressions read from around them."""
-    nodes = (pair for root in roots if root for pair in walk(root))
-    return {node.name for node, bound in nodes if isinstance(node, Name) and node.name not in bound}
+    return set[str]().union(*(root.free_names for root in roots if root))
 
 
 def steps(block: Sequence[Node]) -> Iterator[Node]:

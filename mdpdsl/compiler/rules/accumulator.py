@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from mdpdsl.compiler.states.space import NOWHERE, Space, slots_of
 from mdpdsl.compiler.values import amounts, operators, scattering
 from mdpdsl.compiler.values.amounts import Amount
 from mdpdsl.compiler.values.errors import EvaluationError
-from mdpdsl.compiler.values.grouping import Key, grouped
+from mdpdsl.compiler.values.grouping import Groups, Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET, Scalar, Sentinel, TableValue, describe, show
 from mdpdsl.compiler.values.vectors import Value, Vector, item, single, take
-from mdpdsl.core.arrays import Array, Bools, Ints
+from mdpdsl.core.arrays import Array, Bools, Ints, spans
 from mdpdsl.core.model import VALUE
 from mdpdsl.core.process import END
 from mdpdsl.language.syntax import Place, Reward, free_names
@@ -41,8 +41,9 @@ def leg_name(part: str, leg: int) -> str:
     return f"#leg {leg} {part}"
 
 
-class ChoiceOutcomes(NamedTuple):
-    """The outcomes of some choices, in their order. An amount that is missing is 0.
+@dataclass(frozen=True, eq=False)
+class ChoiceOutcomes:
+    """The outcomes of some choices, each one's together. An amount that is missing is 0.
 
     In ITEMS all amounts are by outcome, and speak of the one quantity that is itemised.
     """
@@ -52,6 +53,22 @@ class ChoiceOutcomes(NamedTuple):
     ends: Bools
     by_choice: dict[str, Amount]
     by_outcome: dict[str, Amount]
+    like: Ints | None = None  # for each choice, the one whose outcomes it shares, and for which alone they are listed
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many outcomes each choice has."""
+        listed = np.bincount(self.choice, minlength=len(self.ends))
+        return listed if self.like is None else listed.take(self.like)
+
+    def in_full(self) -> Ints | None:
+        """The listed outcomes of one choice after another. None if that is how they stand."""
+        return None if self.like is None else spans(self._first().take(self.like), self.sizes)
+
+    def _first(self) -> Ints:
+        first = np.zeros(len(self.ends), np.intp)
+        first[self.choice[::-1]] = np.arange(len(self.choice))[::-1]
+        return first
 
 
 @dataclass(frozen=True)
@@ -148,18 +165,33 @@ class Accumulator:
         }
         return ChoiceOutcomes(choice[member], successor[member], self.ends, self.expected, by_outcome)
 
+    def shared(self, outcomes: ChoiceOutcomes, groups: Groups) -> ChoiceOutcomes:
+        """Finish, given the outcomes of one member of each group of choices."""
+        group, listed = groups
+        for name, amount in outcomes.by_choice.items():
+            self._add(name, amounts.take(amount, group))
+        return ChoiceOutcomes(
+            listed.take(outcomes.choice),
+            outcomes.successor,
+            outcomes.ends.take(group),
+            self.expected,
+            outcomes.by_outcome,
+            listed.take(group),
+        )
+
     def _earn(self, name: str, amount: Value, paths: Paths, rows: Ints, at: Place) -> None:
         if self.is_itemising:
             paths.add(DURATION if name == DURATION else EARNED, amount, rows)
             return
         try:
-            expected = paths.expected(amounts.deferred(amount) if self.context.defers else amount, rows)
-            total = amounts.plus(self.expected.get(name, 0), expected, self.choices.size)
-            amounts.expect_finite(total)
+            self._add(name, paths.expected(amounts.deferred(amount) if self.context.defers else amount, rows))
         except EvaluationError as error:
             error.rows = None
             raise error.within(at, self.choices) from None
-        self.expected[name] = total
+
+    def _add(self, name: str, expected: Amount) -> None:
+        self.expected[name] = amounts.plus(self.expected.get(name, 0), expected, self.choices.size)
+        amounts.expect_finite(self.expected[name])
 
     def _end_leg(self, paths: Paths, kind: str, time: Value) -> None:
         """Legs are numbered as the statements are run, so they come in order on every path."""

@@ -1,6 +1,8 @@
 """`action`: its arguments, and its body, which is run along all paths at once."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from mdpdsl.compiler.outline import Outline
 from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.liveness import Liveness, read_by_target
 from mdpdsl.compiler.rules.paths import ASSIGNED, Paths, united
+from mdpdsl.compiler.rules.postdecision import CutBody
 from mdpdsl.compiler.rules.rule import ActionCodes, ChoiceRule
 from mdpdsl.compiler.values import amounts, lotteries, operators, scalars, weights
 from mdpdsl.compiler.values.errors import EvaluationError
@@ -22,12 +25,14 @@ from mdpdsl.core.arrays import Ints
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Assignment, Name, Node
 
+_COPIES_PER_ROW = 4  # copied outcomes that take the memory of one that is computed
+
 
 class ActionRule(ChoiceRule):
     def __init__(self, action: syntax.Action, codes: ActionCodes, outline: Outline) -> None:
         self.action, self.at, self.codes = action, action.at, codes
         self.races = {step: race.arguments[0] for step in syntax.steps(action.body) if (race := outline.race(step))}
-        self.live = Liveness(action.body)
+        self.live, self.cut = Liveness(action.body), CutBody(action.body, outline)
         self.arguments: dict[int, tuple[Scalar, ...]] = {}  # of each of its actions
         self._known: dict[tuple[Scalar, ...], int] = {}
 
@@ -64,18 +69,38 @@ class ActionRule(ChoiceRule):
     def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         if self.action.parameters:
             which, member = grouped(Key(actions, len(self.codes.codes)))
-            columns = zip(*(self.arguments[code] for code in actions[member].tolist()), strict=True)
+            columns = zip(*map(self.arguments.__getitem__, actions[member].tolist()), strict=True)
             names = (parameter.name for parameter in self.action.parameters)
             choices = choices.binding({n: vector(column).take(which) for n, column in zip(names, columns, strict=True)})
+        if context.purpose is Purpose.EXPECTATION and self.cut.chance and not context.clock:
+            with suppress(EvaluationError):  # it is found again below, in the order written and in every choice
+                return self._run_in_two(choices, context)
         accumulator = Accumulator(choices, context, self.at)
-        return accumulator.finish(_Body(accumulator, self).run(self.action.body, accumulator.start()))
+        return accumulator.finish(_Body(accumulator, self.live, self.races).run(self.action.body, accumulator.start()))
+
+    def _run_in_two(self, choices: Scope, context: RuleContext) -> ChoiceOutcomes:
+        """The decision for each choice, and then chance for each post-decision state."""
+        cut, context = self.cut, replace(context, rewards=self.cut.late)
+        every = Accumulator(choices, context, self.at)
+        for reward in cut.early:
+            every.pay(reward, every.start(), is_sealed=True)
+        paths = _Body(every, cut.live, {}).run(cut.decision, every.start())
+        assert paths
+        if not (groups := cut.alike(paths := paths.in_order())):
+            return every.finish(_Body(every, cut.live, {}).run(cut.chance, paths))
+        few = Accumulator(choices.at(groups.member), context, self.at)
+        start = few.start()
+        start.names = paths.take(groups.member).names
+        outcomes = every.shared(few.finish(_Body(few, cut.live, {}).run(cut.chance, start)), groups)
+        reserve(int(outcomes.sizes.sum()) // _COPIES_PER_ROW)
+        return outcomes
 
 
 class _Body:
     """Each method takes the paths that reach a statement, and gives those that leave it, or None."""
 
-    def __init__(self, accumulator: Accumulator, rule: ActionRule) -> None:
-        self.accumulator, self.live, self.races = accumulator, rule.live, rule.races
+    def __init__(self, accumulator: Accumulator, live: Liveness, races: Mapping[Node, syntax.Expression]) -> None:
+        self.accumulator, self.live, self.races = accumulator, live, races
         self.keeps_witnesses = accumulator.context.purpose is Purpose.BLAME
 
     def run(self, block: Sequence[Node], paths: Paths | None) -> Paths | None:

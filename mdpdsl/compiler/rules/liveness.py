@@ -7,9 +7,9 @@ from mdpdsl.language.syntax import Assignment, Branch, Loop, Node
 
 
 class Liveness:
-    def __init__(self, body: Sequence[Node]) -> None:
+    def __init__(self, body: Sequence[Node], at_the_end: frozenset[str] = frozenset()) -> None:
         self.after: dict[Node, frozenset[str]] = {}
-        self._before(body, frozenset(), is_final=True)
+        self.before = self._before(body, at_the_end, is_final=True)
 
     def _before(self, block: Sequence[Node], live: frozenset[str], is_final: bool) -> frozenset[str]:
         for step in reversed(block):

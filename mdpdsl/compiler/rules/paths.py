@@ -40,6 +40,14 @@ class Paths:
         names = {name: take(value, rows) for name, value in self.names.items()}
         return Paths(self.choices, self.choice[rows], amounts.take(self.weight, rows), names, False, self.has_drawn)
 
+    def in_order(self) -> "Paths":
+        """Of one path for each choice, which branches may have shuffled."""
+        if self.is_whole:
+            return self
+        ordered = self.take(np.argsort(self.choice, kind="stable"))
+        ordered.is_whole = True
+        return ordered
+
     def split(self, rows: Ints) -> tuple["Paths | None", "Paths | None"]:
         """These rows, and the others."""
         if len(rows) in (0, len(self)):

@@ -37,7 +37,7 @@ class Choices(NamedTuple):
     action: Ints
 
     def take(self, rows: Ints) -> "Choices":
-        return Choices(self.site[rows], self.rule[rows], self.action[rows])
+        return Choices(self.site.take(rows), self.rule.take(rows), self.action.take(rows))
 
 
 class RuleErrors(Findings):
@@ -77,7 +77,8 @@ class Rulebook:
                 continue
             for site, action in self._offers(k, sites, candidates.astype(np.int32), faults):
                 parts.append(Choices(site, np.full(len(site), k, np.min_scalar_type(len(self.rules))), action))
-                undecided[site] = k > TERMINAL
+                if k <= TERMINAL:
+                    undecided[site] = False
             if k in faults.rules and k == TERMINAL:
                 break
         nothing = Choices(np.zeros(0, np.int32), np.zeros(0, np.uint8), np.zeros(0, np.int32))
@@ -103,7 +104,7 @@ class Rulebook:
             for block, (rows, actions) in in_blocks(len(candidates), offers, first=4096):
                 if total := forecast.excess(block, len(rows)):
                     raise rule.at.error(f"this gives about {total:,} choices in all states, and {reason}")
-                yield candidates[block[rows]], actions.astype(np.int32)
+                yield candidates[block].take(rows), actions.astype(np.int32)
         except EvaluationError as error:
             faults.rules.add(k)
             faults.diagnostics.append(diagnosis(error))
@@ -117,10 +118,10 @@ class Rulebook:
         def run(block: Ints) -> ChoiceOutcomes:
             return self._run(sites, choices.take(block), context, faults)
 
-        forecast = SizeEstimate(count, most, lambda block: len(run(block).choice))
+        forecast = SizeEstimate(count, most, lambda block: int(run(block).sizes.sum()))
         for block, result in in_blocks(count, run, first=2**14 if context.purpose is Purpose.SUCCESSORS else 256):
-            if total := forecast.excess(block, len(result.choice)):
-                widest = np.bincount(choices.rule[block][result.choice], minlength=1).argmax()
+            if total := forecast.excess(block, int(result.sizes.sum())):
+                widest = np.bincount(choices.rule[block], result.sizes).argmax()
                 raise self.rules[widest].at.error(f"this gives about {total:,} outcomes in all states, and {reason}")
             if context.purpose is Purpose.EXPECTATION:
                 announce("compiling", block[-1] / count)
@@ -165,8 +166,11 @@ class Rulebook:
 def _interleaved(parts: list[tuple[Ints, ChoiceOutcomes]], size: int) -> ChoiceOutcomes:
     """The results of several rules, each for some rows, in the order of the rows."""
     ends, leading = np.zeros(size, bool), [(rows, result) for rows, result in parts if len(result.choice)]
+    like = np.arange(size) if any(result.like is not None for _, result in parts) else None
     for rows, result in parts:
         ends[rows] = result.ends
+        if like is not None and result.like is not None:
+            like[rows] = rows[result.like]
     by_choice = {}
     if sum(len(rows) for rows, _ in parts) == size:
         by_choice = _sorted_amounts([(rows, result.by_choice) for rows, result in parts])
@@ -176,7 +180,7 @@ def _interleaved(parts: list[tuple[Ints, ChoiceOutcomes]], size: int) -> ChoiceO
     order = np.argsort(choice := np.concatenate(choices), kind="stable")
     by_outcome = _sorted_amounts([(own, r.by_outcome) for own, (_, r) in zip(choices, leading, strict=True)], order)
     successor = np.concatenate([result.successor for _, result in leading])
-    return ChoiceOutcomes(choice[order], successor[order], ends, by_choice, by_outcome)
+    return ChoiceOutcomes(choice[order], successor[order], ends, by_choice, by_outcome, like)
 
 
 def _sorted_amounts(parts: list[tuple[Ints, dict[str, Amount]]], order: Ints | None = None) -> dict[str, Amount]:

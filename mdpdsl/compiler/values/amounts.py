@@ -3,7 +3,7 @@
 An amount is a number or a vector of numbers. Irrational ones become floats with radii, as nothing here compares them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, final
 
@@ -12,11 +12,22 @@ import numpy as np
 from mdpdsl.compiler.values import fractions, operators, quotients, scalars, scattering
 from mdpdsl.compiler.values.errors import TooLarge
 from mdpdsl.compiler.values.estimates import WORTHWHILE, Estimates, enclosure, enclosure_of, is_irrational
-from mdpdsl.compiler.values.grouping import grouped
+from mdpdsl.compiler.values.grouping import few_groups, grouped
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.compiler.values.quotients import Quotients
 from mdpdsl.compiler.values.scalars import Scalar
-from mdpdsl.compiler.values.vectors import WORD_LIMIT, Coded, Fractions, Value, Vector, apply, distinct, spread, vector
+from mdpdsl.compiler.values.vectors import (
+    WORD_LIMIT,
+    Coded,
+    Fractions,
+    Value,
+    Vector,
+    apply,
+    distinct,
+    item,
+    spread,
+    vector,
+)
 from mdpdsl.core import balls, columns
 from mdpdsl.core.arrays import Array, Floats, Ints, objects
 from mdpdsl.core.balls import TINY, Balls
@@ -45,8 +56,8 @@ Amount: TypeAlias = "Value | Floated"
 def prepared(amount: Amount) -> Amount:
     """A vector in floats if it holds an irrational number, and in an exact form otherwise."""
     if type(amount) is Estimates:
-        sample = [] if amount.is_rational else amount.precise(np.linspace(0, len(amount) - 1, 3).astype(int)).tolist()
-        at = _irrational(sample)
+        sample = () if amount.is_rational else (len(amount) // 2, 0, len(amount) - 1)
+        at = _irrational(item(amount, row) for row in sample)
         return Floated(amount.tightened(), at) if at else prepared(amount.precise())
     if type(amount) is Coded and is_irrational(amount):
         codes, pool = distinct(amount)
@@ -66,7 +77,7 @@ def deferred(amount: Amount) -> Amount:
     return Floated(enclosure(amount), None) if type(amount) is Quotients and is_long else amount
 
 
-def _irrational(values: Sequence[Scalar]) -> Place | None:
+def _irrational(values: Iterable[Scalar]) -> Place | None:
     return next((value.at for value in values if type(value) is Real), None)
 
 
@@ -176,19 +187,21 @@ class ColumnWriter:
 
     def __init__(self, field: "FractionField | None" = None) -> None:
         self.field = field  # of a symbolic model
-        self.parts: list[Balls | tuple[Ints, Vector]] = []  # floats, or codes and the exact numbers that they index
+        self.parts: list[tuple[Ints | None, Balls | Vector]] = []  # numbers, and the one that each row has
         self.irrational: Place | None = None
 
-    def write(self, amount: Amount, size: int) -> None:
+    def write(self, amount: Amount, size: int, picks: Ints | None = None) -> None:
+        """An amount of `size` rows, or only the rows that are picked from it, each as often as it is picked."""
         amount = prepared(amount if type(amount) is Floated else spread(amount, size))
         if type(amount) is Floated or is_irrational(amount):
             floats, at = _floated(amount, size)
             self.irrational = self.irrational or at
-            self.parts.append(floats)
+            self.parts.append((None if picks is None else picks.astype(np.min_scalar_type(size)), floats))
         elif size:
             numbers = spread(amount, size)
-            codes, member = grouped(numbers.key())
-            self.parts.append((codes.astype(np.min_scalar_type(len(member))), numbers.take(member)))
+            codes, member = few_groups(numbers.key())
+            codes = codes.astype(np.min_scalar_type(len(member)))
+            self.parts.append((codes if picks is None else codes.take(picks), numbers.take(member)))
 
     def column(self, least: float | None = None, exactly: Callable[[Ints], Array] | None = None) -> Column:
         """`least` is a floor for approximate numbers, so that a probability that underflows is still positive.
@@ -196,15 +209,13 @@ class ColumnWriter:
         `exactly` computes some entries again. It is needed if amounts were `deferred`.
         """
         parts, self.parts = self.parts, []
-        coded = [part for part in parts if not isinstance(part, Balls)]
+        coded = [(codes, pool) for codes, pool in parts if codes is not None and isinstance(pool, Vector)]
         if len(coded) == len(parts):
             return self._pooled(coded) if parts else columns.exact_column([])
-        middle, radius = balls.joined([p if isinstance(p, Balls) else enclosure(p[1]).take(p[0]) for p in parts])
+        middle, radius = _in_floats(parts, least)
         if exactly and not self.irrational:
             everyone = np.arange(len(middle), dtype=np.int32)
             return columns.Derived(len(middle), lambda: middle, lambda index: exactly(everyone[index]), lambda: radius)
-        if least is not None:
-            middle, radius = np.maximum(middle, least), radius + least
         return columns.Floating(middle, radius)
 
     def _pooled(self, parts: Sequence[tuple[Ints, Vector]]) -> Column:
@@ -220,6 +231,14 @@ class ColumnWriter:
             ratios = fractions.reduced(ratios)
             return columns.Ratios(ratios.numerators * 1, ratios.denominator)
         return columns.Exact(objects(element(number, self.field) for number in pool.tolist()))
+
+
+def _in_floats(parts: Sequence[tuple[Ints | None, Balls | Vector]], least: float | None) -> Balls:
+    pools = [pool if isinstance(pool, Balls) else enclosure(pool) for _, pool in parts]
+    if least is not None:
+        pools = [Balls(np.maximum(pool.middle, least), pool.radius + least) for pool in pools]
+    picked = zip(pools, (rows for rows, _ in parts), strict=True)
+    return balls.joined([pool if rows is None else pool.take(rows) for pool, rows in picked])
 
 
 def element(number: Scalar, field: "FractionField | None" = None) -> "Rational | FracElement":

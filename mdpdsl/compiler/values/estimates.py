@@ -5,11 +5,13 @@ are those of the single values, only sooner.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import final
 
 import numpy as np
 
 from mdpdsl.compiler.values import numbers, scalars
+from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Key
 from mdpdsl.compiler.values.numbers import RATIONALS, Real
 from mdpdsl.compiler.values.quotients import Quotients
@@ -31,9 +33,9 @@ from mdpdsl.core.arrays import Ints
 from mdpdsl.core.balls import Balls
 from mdpdsl.core.columns import Ratios
 
-WORTHWHILE = 512  # rows
+WORTHWHILE = 32  # rows
 _MOST_STEPS = 100  # operations that computing a row again may take
-_TIGHT, _LOOSE = 2.0**-40, 2.0**-30  # twelve digits, and nine
+_TIGHT, _LOOSE = 2.0**-37, 2.0**-30  # eleven digits, and nine
 
 
 @final
@@ -76,7 +78,7 @@ class Estimates(Vector):
         return self.precise().tolist()
 
     def tightened(self) -> Balls:
-        """The floats, each with twelve digits, or twelve decimals and nine digits. Cancellation may have cost them."""
+        """The floats, each with eleven digits, or eleven decimals and nine digits. Cancellation may have cost them."""
         middle, radius = self.floats
         size, rows = np.abs(middle), np.zeros(0, np.intp)
         if len(close := np.flatnonzero(radius > _TIGHT * size)):
@@ -128,7 +130,8 @@ def enclosure(value: Value) -> Balls:
     if type(value) is Fractions:
         if max(value.bound, value.denominator) > 10**150:  # so a float may overflow or underflow
             return balls.rounded(Ratios(value.numerators, value.denominator).floats, 2, value.numerators != 0)
-        middle = np.true_divide(value.numerators, float(value.denominator), dtype=float, casting="unsafe")
+        middle = value.numerators.astype(float)
+        middle /= float(value.denominator)
         return balls.rounded(middle, 0 if value.denominator == 1 and value.bound < 2**53 else 2, False)
     if type(value) is Quotients:
         return balls.rounded(value.numerators / value.denominators, 2, False)
@@ -150,18 +153,22 @@ def estimated(
     """A function of numbers. None where floats will not do, or would not pay."""
     if _steps(values) > _MOST_STEPS or not (size := _worthwhile(values)):
         return None
-    result = in_floats(*_enclosures(values, size))
+    result = in_floats(*map(enclosure, values))
 
     def precisely(rows: Ints | None) -> Vector:
         return spread(exactly(*(precise_at(value, rows) for value in values)), size if rows is None else len(rows))
 
+    if not result.is_finite:  # as at the edge of a domain, where 0 ** 0.5 is 0 all the same
+        rows = np.flatnonzero(~np.isfinite(result.radius))
+        with suppress(EvaluationError):
+            result.middle[rows], result.radius[rows] = enclosure(precisely(rows))
     return Estimates(result, precisely, values, keeps_rational) if result.is_finite else None
 
 
 def compared(exactly: Callable[[Value, Value], Condition], relation: np.ufunc, a: Value, b: Value) -> Fractions | None:
-    if not (size := _worthwhile((a, b))):
+    if not _worthwhile((a, b)):
         return None
-    x, y = _enclosures((a, b), size)
+    x, y = enclosure(a), enclosure(b)
     held, gap = relation(x.middle, y.middle), np.abs(x.middle - y.middle)
     gap /= 2  # which more than covers the rounding here
     if len(close := np.flatnonzero(~(gap > x.radius + y.radius))):
@@ -177,7 +184,3 @@ def _worthwhile(values: Sequence[Value]) -> int:
     """The number of rows, or 0 if they are too few or not all numbers."""
     size = max((len(value) for value in values if isinstance(value, Vector)), default=0)
     return size if size >= WORTHWHILE and are_numbers(values) else 0
-
-
-def _enclosures(values: Sequence[Value], size: int) -> list[Balls]:
-    return [Balls(*(np.broadcast_to(part, size) for part in enclosure(value))) for value in values]

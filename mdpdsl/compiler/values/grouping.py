@@ -7,6 +7,8 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints
 
+_SLOTS, _GOLDEN = 2**14, np.uint64(0x9E3779B97F4A7C15)  # of Fibonacci hashing (Knuth, section 6.4)
+
 
 class Key(NamedTuple):
     """An integer in 0 .. `space` - 1 for each row. Rows with one code hold one value."""
@@ -42,12 +44,12 @@ def grouped(*keys: Key) -> Groups:
     if _is_rising(codes[:64]) and _is_rising(codes):
         return Groups(rows, rows)
     if space <= 4 * len(codes) + 1024:
-        slots = np.full(space, -1)
+        codes, slots = codes.astype(np.intp, copy=False), np.full(space, -1)
         slots[codes] = rows
         used = np.flatnonzero(slots >= 0)
         member = slots[used]
         slots[used] = rows[: len(used)]
-        return Groups(slots[codes], member)
+        return Groups(codes if len(used) == space else slots.take(codes), member)
     bits = len(codes).bit_length()
     if space < 2 ** (63 - bits):  # sorting values is several times faster than argsort
         ordered = np.left_shift(codes, bits, dtype=np.int64)
@@ -62,6 +64,20 @@ def grouped(*keys: Key) -> Groups:
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
     rows[order] = np.cumsum(is_first) - 1
     return Groups(rows, order[is_first])
+
+
+def few_groups(key: Key) -> Groups:
+    """`grouped`, where few codes are expected in a large space. Hashing leaves little more than one of each to sort."""
+    if key.space <= _SLOTS or len(key.codes) <= _SLOTS:
+        return grouped(key)
+    slot = (key.codes.astype(np.uint64) * _GOLDEN >> np.uint64(64 - _SLOTS.bit_length() + 1)).view(np.int64)
+    holder = np.zeros(_SLOTS, np.intp)
+    holder[slot] = np.arange(len(slot))
+    collided = np.flatnonzero(key.codes.take(holder).take(slot) != key.codes)
+    kept = np.concatenate([holder, collided])
+    slot[collided] = np.arange(_SLOTS, len(kept))
+    groups = grouped(Key(key.codes.take(kept), key.space))
+    return Groups(groups.of_row.take(slot), kept.take(groups.member))
 
 
 def _is_rising(codes: Ints) -> bool:

@@ -1,7 +1,8 @@
 """From a row with a collection or a distribution to one row for each of its items or outcomes."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from dataclasses import dataclass, field
+from functools import lru_cache, partial, reduce
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -32,7 +33,7 @@ from mdpdsl.compiler.values.vectors import (
     take,
     vector,
 )
-from mdpdsl.core.arrays import Ints, members, offsets
+from mdpdsl.core.arrays import Ints, offsets, spans
 from mdpdsl.core.numbers import Rational
 
 REST = "rest"
@@ -64,8 +65,7 @@ def explode(value: Value, size: int, what: str) -> tuple[Ints, Vector]:
         order = np.argsort(rows := np.concatenate(parts), kind="stable")
         return rows[order], spread(_stacked(items, parts), len(rows)).take(order)
     codes, lists = _per_row(scalars.items, value, size)
-    owner, picks = _repeated(codes, lists, what)
-    return owner, _flattened(lists).take(picks)
+    return _repeated(codes, lists, what)[:2]
 
 
 def draw(value: Value, size: int, is_rounded: bool = False) -> Draws:
@@ -73,17 +73,31 @@ def draw(value: Value, size: int, is_rounded: bool = False) -> Draws:
     if type(value) is Bundle and (value.kind == "table" or value.is_tuple):
         return _draw_by_position(value, is_rounded)
     codes, tables = _per_row(partial(distribution, is_rounded=is_rounded), value, size)
-    rows, picks = _repeated(codes, [table.keys for table in tables], "outcomes")
+    rows, outcome, picks = _repeated(codes, [table.keys for table in tables], "outcomes")
     shares = list(chain.from_iterable(table.values for table in tables))
     is_flat = shares[0] is shares[-1] and len(set(map(id, shares))) == 1
     probability = shares[0] if is_flat else amounts.prepared(Coded(picks, Pool(shares)))
-    return Draws(rows, _flattened([table.keys for table in tables]).take(picks), probability)
+    return Draws(rows, outcome, probability)
 
 
 def distribution(value: Scalar, is_rounded: bool = False) -> TableValue:
     """A table or a list of probabilities, checked, and without the outcomes that cannot happen."""
     if type(value) is TableValue and value.is_distribution:
         return value
+    return _checked(_Identity(id(value), value), is_rounded)
+
+
+@dataclass(frozen=True)
+class _Identity:
+    """A value as a key that is quick to hash, however long the value is."""
+
+    address: int
+    value: Scalar = field(compare=False)
+
+
+@lru_cache(256)  # each block of states draws from the same constants
+def _checked(key: _Identity, is_rounded: bool) -> TableValue:
+    value = key.value
     if type(value) is not TableValue and not scalars.is_list(value):
         help = "uniform(...) draws from a set" if type(value) is scalars.Set else "= assigns a value that is certain"
         raise EvaluationError(f"a distribution is expected, not {describe(value)}", help)
@@ -180,14 +194,15 @@ def _per_row(function: Callable[[Scalar], T], value: Value, size: int) -> tuple[
     return each(function, value) if isinstance(value, Vector) else (np.zeros(size, np.intp), [function(value)])
 
 
-def _repeated(codes: Ints, lists: Sequence[Sequence[Scalar]], what: str) -> tuple[Ints, Ints]:
-    """Each row once for each item of its list, and the place of that item in all the lists end to end."""
+def _repeated(codes: Ints, lists: Sequence[Sequence[Scalar]], what: str) -> tuple[Ints, Vector, Ints]:
+    """Each row once for each item of its list, that item, and its place in all the lists end to end."""
     sizes = np.array([len(items) for items in lists])
     counts = sizes[codes]
     reserve(int(counts.sum()), what)
     rows = np.repeat(np.arange(len(codes)), counts)
-    return rows, np.tile(np.arange(sizes[0]), len(codes)) if len(lists) == 1 else members(offsets(sizes), codes)[0]
-
-
-def _flattened(lists: Sequence[Sequence[Scalar]]) -> Vector:
-    return vector(lists[0] if len(lists) == 1 else list(chain.from_iterable(lists)))
+    if len(lists) > 1:
+        picks = spans(offsets(sizes)[codes], counts)
+        return rows, vector(list(chain.from_iterable(lists))).take(picks), picks
+    picks = np.tile(np.arange(sizes[0]), len(codes))
+    are_places = lists[0] == range(sizes[0])
+    return rows, Fractions(picks, 1, len(lists[0])) if are_places else vector(lists[0]).take(picks), picks
