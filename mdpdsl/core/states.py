@@ -39,6 +39,11 @@ class Variable:
         return [self.name] if self.length is None else [f"{self.name}[{i}]" for i in range(self.length)]
 
     @property
+    def size(self) -> int:
+        """Of the domain. On a 32-bit machine, `len` overflows for a wide range."""
+        return self.domain.stop - self.domain.start if isinstance(self.domain, range) else len(self.domain)
+
+    @property
     def is_integer(self) -> bool:
         """Whether it is one whole number, which can be an axis of a grid."""
         whole = isinstance(self.domain, range) or all(type(value) is int for value in self.domain)

@@ -43,7 +43,7 @@ def state_space(program: CheckedSpec) -> Space:
     if "reachable" not in outline.settings:
         digits = 0.0
         for declaration, variable in zip(declarations, variables, strict=True):
-            digits += math.log10(scalars.size(variable.domain)) * (variable.length or 1)
+            digits += math.log10(variable.size) * (variable.length or 1)
             count = round(10**digits) if digits < 15 else None
             help = "with start and reachable, only the states that can occur are kept"
             expect_states(count, declaration.at, f"with {variable.name} there are", f"about 10^{digits:.0f}", help)

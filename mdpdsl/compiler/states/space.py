@@ -81,7 +81,7 @@ class Space:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = tuple(variables)
         self.domains = {variable.name: Domain(variable.domain) for variable in variables}
-        self.sizes = [scalars.size(variable.domain) for variable in variables for _ in range(variable.length or 1)]
+        self.sizes = [variable.size for variable in variables for _ in range(variable.length or 1)]
         self.size = math.prod(self.sizes)
         self.strides = list(accumulate(reversed(self.sizes[1:]), mul, initial=1))[::-1]
         self.key_type = np.int64 if self.size < WORD_LIMIT else object
