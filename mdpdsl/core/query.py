@@ -18,3 +18,4 @@ class Query:
     fold: str
     threshold: tuple[str, Rational] | None = None
     sides: Ints | None = None  # the sign of each optimal value less the threshold, where the graph alone tells it
+    for_policies: str | None = None  # what to ask about a given policy, where only the optimum is the property's

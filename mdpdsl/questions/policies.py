@@ -27,6 +27,10 @@ _BETWEEN_PAIRS = re.compile(r",(?![^(]*\))")  # a comma outside brackets
 
 def resolve_policy(model: Model, policy: Any, tolerance: float = 1e-6) -> Policy:
     """Any policy that `evaluate` takes, or a `Policy`. `optimal` is so within `tolerance`."""
+    is_optimal = getattr(policy, "model", None) is model or (isinstance(policy, str) and policy == "optimal")
+    if model.query and model.query.for_policies and not is_optimal:
+        message = "for this property, the model gives the values of the optimal policy only"
+        raise SpecError(Diagnostic(message, help=f"for another policy, ask for {model.query.for_policies}"))
     if isinstance(policy, Solution):
         return _of_solution(model, policy)
     if isinstance(policy, Policy):

@@ -96,6 +96,15 @@ def test_the_rest_is_refused_by_name(text, property, message):
     assert message in refusal(text, property)
 
 
+def test_a_policy_has_its_own_value_or_is_refused_with_the_way_on():
+    half = {0: {"wait": "1/2", "safe": "1/2"}}
+    assert mdpdsl.evaluate(load(ROUTES, "Rmin=? [ F s>0 ]"), half).value() == 3
+    for property, way_on in ("Rmax=? [ F s>0 ]", "Rmin"), ("Pmax=? [ G s=0 ]", "F !safe"):
+        with pytest.raises(mdpdsl.SpecError, match=way_on):
+            mdpdsl.evaluate(load(ROUTES, property), half)
+    assert str(mdpdsl.evaluate(load(ROUTES, "Rmax=? [ F s>0 ]"), "optimal").value()) == "oo"
+
+
 def test_floats_decide_a_threshold_only_by_proof():
     assert mdpdsl.solve(load(DIE, 'P>=1 [ F "done" ]'), "vi").value() is True
     with pytest.warns(mdpdsl.ToleranceWarning, match="within the error bound of the threshold"):

@@ -18,12 +18,13 @@ from mdpdsl.guarded.building.dynamics import Dynamics
 from mdpdsl.guarded.building.kernels import HALTED
 from mdpdsl.guarded.building.steps import with_step_counter
 from mdpdsl.guarded.network import Network
-from mdpdsl.guarded.properties import Objective, Property
+from mdpdsl.guarded.properties import Property
 from mdpdsl.guarded.terms import literal, negation, operation
 from mdpdsl.language.syntax import Place
 from mdpdsl.numerics.graphs.components import end_components
 
 _APPROXIMATE = "this number is irrational, so the model is approximate"
+_COMPLEMENT = "the opposite event: G safe has the chance 1 less that of F !safe"
 
 
 def build_model(network: Network, asked: Property, title: str) -> tuple[Model, list[Place], Ints]:
@@ -47,8 +48,15 @@ def build_model(network: Network, asked: Property, title: str) -> tuple[Model, l
     if is_for_ever:  # staying safe is worth 1, which a total can only pay at an end
         won = qualitative.safe_states(process, terminal, under_every_policy=objective.minimize)
         process, kept = _ending(dynamics.process, terminal | won)
+        query = replace(query, for_policies=_COMPLEMENT if network.type == "mdp" else None)
+    pays_one = won[process.state_of]
+    if kind == "reach" and not objective.minimize:  # to miss the goal for ever is worth infinity, so cycles pay
+        pays_one = end_components(process).inner
+        can_leave = np.isin(process.state_of[~pays_one], process.state_of[pays_one], kind="table").any()
+        query = replace(query, for_policies="Rmin or Tmin, which it earns too" if can_leave else None)
     sign, size = -1 if objective.minimize else 1, len(kept)
-    reward = _rewards(objective, process, amounts.take(dynamics.reward, kept), won)
+    reward = amounts.times(amounts.take(dynamics.reward, kept), _ones(~process.ends & ~pays_one), size)
+    reward = amounts.plus(reward, _ones(pays_one), size)
     process = replace(process, reward=dynamics.column(amounts.times(sign, reward, size), size))
     must_end = objective.minimize and (kind == "reach" or is_for_ever) and not _every_cycle_costs(process)
     has_final, n = kind == "always" and not is_for_ever, len(terminal)
@@ -69,15 +77,6 @@ def build_model(network: Network, asked: Property, title: str) -> tuple[Model, l
         query=query,
     )
     return model, [at for _, at in dynamics.commands], command
-
-
-def _rewards(objective: Objective, process: Process, paid: Amount, won: Bools) -> Amount:
-    """Where a policy may miss the goal for ever, Rmax is infinite. So there, each step of such a cycle pays 1."""
-    is_one = won[process.state_of]
-    if objective.kind == "reach" and not objective.minimize:
-        is_one = end_components(process).inner
-    size = process.n_choices
-    return amounts.plus(amounts.times(paid, _ones(~process.ends & ~is_one), size), _ones(is_one), size)
 
 
 def _every_cycle_costs(process: Process) -> bool:
