@@ -79,6 +79,6 @@ def pack() -> str:
             shutil.copyfile(licence, target)
     examples = [
         {"name": entry.name, "title": entry.title, "book": entry.book, "text": mdpdsl.examples(entry.name)}
-        for entry in mdpdsl.examples().entries
+        for entry in mdpdsl.examples().entries + mdpdsl.examples(hard=True).entries
     ]
     return json.dumps({"examples": examples, "rules": RULES, "style": STYLE})

@@ -56,6 +56,7 @@ def answer(text: str, is_insistent: bool) -> Changes:
             "values": section(solution),
             "explorer": next(explorer_data(solution, {})),
             "hasQuickSteps": model.process.size <= _QUICK_TO_TRACE,
+            "headings": ", ".join([*(variable.name for variable in model.states.variables), "value", "action"]),
             "policies": [*(model.origin.policy_names if model.origin else ()), "uniform"],
         }
         yield {"diagram": diagram(solution)}

@@ -29,7 +29,7 @@ function receive({ id, change, done, activity, failure, trace, isReady: hasStart
     if (change) request.onChange(JSON.parse(change));
     if (done) end(request, true);
   }
-  say("progress", activity);
+  setTimeout(say, 0, "progress", activity); // once whoever waited has asked for more, so that "busy" does not flicker
 }
 
 function end(request, isComplete) {

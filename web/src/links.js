@@ -1,6 +1,6 @@
 // The address holds the spec, after its #, which no server sees. So a link, a reload and Back all keep the work.
 
-const LONGEST = 2 * 10 ** 6; // characters, since a short link can unpack to any length
+export const LONGEST = 2 * 10 ** 6; // characters, since a short link can unpack to any length
 const KEY = `mdpdsl ${location.pathname}`;
 
 async function packed(text) {

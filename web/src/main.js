@@ -3,7 +3,7 @@ import { EditorView } from "@codemirror/view";
 import { byId, element, explore, isStepping, markOverflow } from "../../mdpdsl/render/page/explorer.js";
 import { editorState, goTo, showMarks } from "./editor.js";
 import * as engine from "./engine.js";
-import { hashOf, lastEdit, linked, remember } from "./links.js";
+import { LONGEST, hashOf, lastEdit, linked, remember } from "./links.js";
 import { showSliders } from "./sliders.js";
 
 const PAUSE = 80; // milliseconds without typing, before solving
@@ -18,6 +18,13 @@ function open(text) {
   clearTimeout(linking);
   view.setState(editorState(text, edited));
   changed(false);
+}
+
+// Back leads to the text before.
+async function visit(text) {
+  await link();
+  history.pushState(null, "", await hashOf(text));
+  open(text);
 }
 
 function edited(update) {
@@ -92,6 +99,7 @@ function show(change) {
     byId("verdict").classList.add("stale");
     byId("summary").textContent = change.summary;
     byId("values").innerHTML = change.values;
+    byId("sheet").placeholder = change.headings;
     const chosen = byId("exercise").value;
     const policies = change.policies.map((name) => new Option(`the values of policy ${name}`, name, false, name === chosen));
     byId("exercise").replaceChildren(new Option("optimal values and actions", ""), ...policies);
@@ -159,11 +167,15 @@ for (const [book, entries] of Map.groupBy(EXAMPLES, (example) => example.book)) 
   const options = entries.map(({ name, title }) => new Option(title, name));
   byId("examples").append(Object.assign(element("optgroup", "", ...options), { label: book }));
 }
-byId("examples").addEventListener("change", async ({ target: { value } }) => {
-  const text = EXAMPLES.find(({ name }) => name === value)?.text ?? lastEdit().text;
-  await link();
-  history.pushState(null, "", await hashOf(text));
-  open(text);
+byId("examples").addEventListener("change", ({ target: { value } }) => {
+  visit(EXAMPLES.find(({ name }) => name === value)?.text ?? lastEdit().text);
+});
+byId("open").addEventListener("click", () => byId("file").click());
+byId("file").addEventListener("change", async ({ target }) => {
+  const [file] = target.files;
+  target.value = ""; // so that the same file can be opened again
+  if (file.size > LONGEST) notify(`${file.name} is too long for the playground.`);
+  else visit(await file.text());
 });
 byId("share").addEventListener("click", async () => {
   await link();

@@ -1,16 +1,10 @@
-// Drives web/dist in a real browser: $BROWSER, which is a command for Chromium or Firefox.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
-import { extname } from "node:path";
-import { after, afterEach, before, test } from "node:test";
-import puppeteer from "puppeteer-core";
+import { readFileSync, readdirSync } from "node:fs";
+import { after, afterEach, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { choose, close, examples, page, settled, site } from "./browser.js";
 
-const COMMAND = process.env.BROWSER ?? "chromium";
-const IS_FIREFOX = /firefox/i.test(COMMAND);
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
+const SPECS = fileURLToPath(new URL("../../specs/", import.meta.url));
 const RACING = `const prize = 2
 discount 1/2
 states cool, warm, overheated
@@ -23,37 +17,14 @@ transitions:
 expect V(cool) == 7/2
 `;
 
-// In a folder, as on a course's page.
-const server = createServer(async (request, response) => {
-  const name = request.url.match(/^\/course\/([\w.-]*)$/)?.[1];
-  const content = await readFile(new URL(`../dist/${name || "index.html"}`, import.meta.url)).catch(() => null);
-  if (name === undefined || !content) return response.writeHead(404).end("elsewhere");
-  response.writeHead(200, { "Content-Type": TYPES[extname(name || "index.html")] ?? "application/octet-stream" }).end(content);
-});
 const faults = [];
-let browser, page, site;
-
-before(async () => {
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  site = `http://127.0.0.1:${server.address().port}/course/`;
-  const flags = ["--disable-quic", "--disable-component-update", ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])];
-  const executablePath = execFileSync("which", [COMMAND], { encoding: "utf8" }).trim();
-  browser = await puppeteer.launch({ browser: IS_FIREFOX ? "firefox" : "chrome", executablePath, args: IS_FIREFOX ? [] : flags });
-  page = await browser.newPage();
-  page.setDefaultTimeout(90_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => /^(data:|blob:|http:\/\/127\.0\.0\.1:)/.test(request.url()) || faults.push(request.url()));
-  await page.setViewport({ width: 1300, height: 850 });
-});
+page.on("pageerror", (error) => faults.push(error.message));
+page.on("request", (request) => /^(data:|blob:|http:\/\/127\.0\.0\.1:)/.test(request.url()) || faults.push(request.url()));
 afterEach(() => assert.deepEqual(faults.splice(0), []));
-after(async () => {
-  await browser?.close();
-  server.close().closeAllConnections();
-});
+after(close);
 
 const textOf = (selector) => page.$eval(selector, (node) => node.innerText.replace(/\s+/g, " ").trim());
 const shows = (selector, part) => page.waitForFunction((a, b) => document.querySelector(a)?.innerText.includes(b), {}, selector, part);
-const settled = () => page.waitForSelector("#output[aria-busy=false]");
 const cells = () => page.$$eval("#states button", (all) => all.map((node) => node.innerText.replace(/\s+/g, " ").trim()));
 
 async function chord(modifier, key) {
@@ -71,13 +42,11 @@ async function paste(text) {
   }, text);
 }
 
-test("the editor shows at once, and then the book's values", async (t) => {
-  const started = performance.now();
+test("the editor shows at once, and then the book's values", async () => {
   await page.goto(site);
   await shows("#editor", "The 4x3 world");
   assert.equal(await page.$eval("#answer", (node) => node.hidden), true);
   await shows("#states", "0.812");
-  t.diagnostic(`first answer: ${Math.round(performance.now() - started)} ms`);
   assert.deepEqual((await cells()).slice(0, 3), ["0.812 →", "0.868 →", "0.918 →"]);
   assert.equal(await textOf(".keyword-control"), "const");
   await settled();
@@ -86,7 +55,7 @@ test("the editor shows at once, and then the book's values", async (t) => {
   assert.equal(await textOf("#title"), "Policy 1.");
 });
 
-test("a slider edits the spec, and the answer and the claims follow", async (t) => {
+test("a slider edits the spec, and the answer and the claims follow", async () => {
   await page.select("#method", "Value iteration");
   await page.focus("#step");
   await page.keyboard.press("End");
@@ -96,11 +65,8 @@ test("a slider edits the spec, and the answer and the claims follow", async (t) 
   assert.equal(await textOf("#verdict"), "1 claim holds.");
   assert.equal(await page.$$eval(".diagram .state, .diagram .terminal", (all) => all.length), 3);
   await page.focus("[aria-label=prize]");
-  const started = performance.now();
   await page.keyboard.press("ArrowRight");
-  await shows("#states", "5"); // V(cool) = 3 + (V(cool) + V(warm)) / 4, and V(warm) is 2 less
-  await page.waitForFunction(() => !document.querySelector("#states").innerText.includes("3.5"));
-  t.diagnostic(`solved again: ${Math.round(performance.now() - started)} ms`);
+  await settled(); // V(cool) = 3 + (V(cool) + V(warm)) / 4, and V(warm) is 2 less
   assert.deepEqual(await cells(), ["cool 5 fast", "warm 3 slow", "overheated 0"]);
   await shows("#verdict", "1 of 1 claim fails");
   await shows("#editor", "const prize = 3");
@@ -127,13 +93,20 @@ test("an answer is marked, results download, and lp is skipped with its reason",
     URL.createObjectURL = (blob) => (blob.text().then((text) => (window.saved = text)), "blob:");
     HTMLAnchorElement.prototype.click = () => {};
   });
-  for (const [button, part] of [["#csv", "cool,3.5,7/2"], ["#latex", "\\frac{7}{2}"]]) {
+  for (const [button, part] of [["#csv", "cool,3.5,fast,7/2"], ["#latex", "\\frac{7}{2}"]]) {
     await page.click(button);
     await page.waitForFunction((expected) => window.saved?.includes(expected), {}, part);
   }
   await page.click("#cross-check");
   await shows("#checked", "vi, pi and exact agree");
   assert.match(await textOf("#checked"), /lp skipped.*does not run here/);
+});
+
+test("a file opens, and Back leads to the text before", async () => {
+  await (await page.$("#file")).uploadFile(`${SPECS}dice_game.mdp`);
+  await shows("#editor", readFileSync(`${SPECS}dice_game.mdp`, "utf8").split("\n")[0]);
+  await page.evaluate(() => history.back());
+  await shows("#editor", "const prize = 2");
 });
 
 test("a phone needs no sideways scrolling", async () => {
@@ -157,8 +130,7 @@ test("work survives Back, a reload and a link, in which it stays text", async ()
   const markup = "</text><img src=x onerror=document.title=1>";
   await paste(RACING.replaceAll("warm", `"${markup}"`));
   await page.waitForFunction(() => location.hash.startsWith("#spec="));
-  await page.select("#examples", "dice_game");
-  await page.waitForFunction(() => location.hash === "#example=dice_game");
+  await choose("dice_game");
   await page.evaluate(() => history.back());
   await shows("#editor", markup);
   await page.focus(".cm-content");
@@ -168,11 +140,13 @@ test("work survives Back, a reload and a link, in which it stays text", async ()
   await shows("#editor", "#1");
   await page.click("#share");
   await page.waitForFunction(() => /link/.test(document.querySelector("#status").innerText));
-  const link = await page.evaluate(() => (localStorage.clear(), location.href));
+  const link = await page.evaluate(() => location.href);
   await page.goto(new URL("/", site).href);
   await page.evaluate(() => history.back());
   await page.waitForSelector("#states button");
-  assert.equal(page.url(), link);
+  assert.equal(await page.evaluate(() => location.href), link);
+  await page.evaluate(() => (localStorage.clear(), (document.body.id = "old"), location.reload())); // only the link is left
+  await page.waitForSelector("body:not(#old) #states button");
   await shows("#editor", "#1");
   await settled();
   assert.equal((await cells())[1], `${markup} 2.5 slow`);
@@ -181,16 +155,15 @@ test("work survives Back, a reload and a link, in which it stays text", async ()
   await shows("#notice", "This link is damaged");
 });
 
-test("every bundled spec passes its claims", { skip: IS_FIREFOX && "they run on the same WebAssembly in Chromium" }, async () => {
-  const names = await page.$$eval("#examples optgroup option", (all) => all.map((option) => option.value));
+test("every bundled spec passes its claims", async () => {
+  const names = await examples();
   const failures = [];
   for (const name of names) {
-    await page.select("#examples", name);
-    await page.waitForFunction((hash) => location.hash === hash, {}, `#example=${name}`);
+    await choose(name);
     await page.waitForSelector("#answer:not(.stale) #verdict:not(.stale), #output[aria-busy=false] #notice:not([hidden])");
     const said = (await page.$("#notice[hidden]")) ? await textOf("#verdict") : await textOf("#notice");
     if (!/^\d+ claims? holds?\.$/.test(said)) failures.push(`${name}: ${said}`);
   }
-  assert.ok(names.length > 60);
+  assert.equal(names.length, readdirSync(SPECS, { recursive: true }).filter((file) => file.endsWith(".mdp")).length);
   assert.deepEqual(failures, []);
 });

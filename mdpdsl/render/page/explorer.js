@@ -83,8 +83,8 @@ function show(newMethod, newStep) {
   byId("title").textContent = `${title}.`;
   byId("note").textContent = note;
   byId("gap").textContent = data.methods[method].gap;
-  const lengths = [...cells, ...marks].map((position) => text(position)?.length ?? 0);
-  byId("states").style.setProperty("--longest", Math.min(18, Math.max(...lengths, ...data.labels.map((label) => label.length))));
+  const words = [...cells, ...marks].flatMap((position) => text(position)?.split(" ") ?? []);
+  byId("states").style.setProperty("--longest", Math.min(18, Math.max(...[...words, ...data.labels].map((word) => word.length))));
   const terminal = new Set(ends);
   buttons.forEach((parts, state) => {
     const isAbsent = cells[state] < 0;
@@ -99,19 +99,24 @@ function show(newMethod, newStep) {
 
 function sum([position, name, reward, outcomes, others, gain]) {
   const { q, reads, best, played, bias } = frame();
-  const terms = outcomes.map(([chance, read, label]) =>
-    element("span", "term", text(chance) === "1" ? "" : `${text(chance)} × `, bracketed(text(reads[read])), element("sub", "", text(label))),
-  );
-  if (others) terms.push(`${others} more`);
-  const future = terms.flatMap((term) => [" + ", term]).slice(1);
-  const discounted = data.discount === "1" ? future : [`${data.discount} × `, ...(terms.length > 1 ? ["[", ...future, "]"] : future)];
+  const terms = outcomes.map(([chance, read, label]) => [
+    text(chance) === "1" ? "" : `${text(chance)} × `,
+    bracketed(text(reads[read])),
+    element("sub", "", text(label)),
+  ]);
+  if (others) terms.push([`${others} more`]);
+  if (data.discount !== "1" && terms.length) {
+    terms[0].unshift(`${data.discount} × ${terms.length > 1 ? "[" : ""}`);
+    if (terms.length > 1) terms.at(-1).push("]");
+  }
+  const future = terms.flatMap((term) => [" ", element("span", "term", "+ ", ...term)]); // a line breaks before a plus
   const tags = [best.includes(position) && data.best, played.includes(position) && "played"].filter(Boolean);
   return element(
     "p",
     best.includes(position) ? "action best" : "action",
     element("b", "", `Q(${text(name)}) = ${text(q[position])}`),
     ...tags.map((tag) => element("span", "tag", tag)),
-    element("span", "sum", `= ${text(reward)}${bias ? ` − ${text(gain)}` : ""}`, ...(terms.length ? [" + ", ...discounted] : [])),
+    element("span", "sum", `= ${text(reward)}${bias ? ` − ${text(gain)}` : ""}`, ...future),
   );
 }
 
