@@ -1,16 +1,13 @@
 """`--set NAME=@FILE`: a constant from a list, a matrix or a table by key."""
 
-import re
 from typing import TypeAlias
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.numbers import Rational, to_float
 from mdpdsl.formats.sheet import Cell, is_numeral, read_grid
 
-Scalar: TypeAlias = bool | str | float | Rational
-Data: TypeAlias = "Scalar | list[Data] | dict[Scalar, Data]"
-
-_FLOAT_DIGITS = range(15, 18)  # significant ones, in a float that a program wrote out
+Datum: TypeAlias = bool | str | float | Rational
+Data: TypeAlias = "Datum | list[Data] | dict[Datum, Data]"
 
 
 def read_data(source: Source) -> Data:
@@ -54,8 +51,8 @@ def _check_column(cells: tuple[Cell, ...]) -> None:
             cell.finite()
 
 
-def _keys(cells: list[Cell]) -> list[Scalar]:
-    keys: dict[str, Scalar] = {}
+def _keys(cells: list[Cell]) -> list[Datum]:
+    keys: dict[str, Datum] = {}
     for cell in cells:
         if str(key := _value(cell)) in keys:
             raise cell.error(f"the key {cell.text} is given twice", "the first column and the header hold the keys")
@@ -63,10 +60,9 @@ def _keys(cells: list[Cell]) -> list[Scalar]:
     return list(keys.values())
 
 
-def _value(cell: Cell) -> Scalar:
+def _value(cell: Cell) -> Datum:
     if not cell.text:
         raise cell.error("this cell is empty")
     if not is_numeral(cell.text):
         return {"true": True, "false": False}.get(cell.text.casefold(), cell.text)
-    number, digits = cell.finite(), re.fullmatch(r"[+-]?0*(\d*)\.(\d+)(?:[eE].*)?", cell.numeral)
-    return to_float(number) if digits and len("".join(digits.groups()).lstrip("0")) in _FLOAT_DIGITS else number
+    return to_float(cell.finite()) if cell.is_float else cell.finite()

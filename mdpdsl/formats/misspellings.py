@@ -101,6 +101,11 @@ def is_summary(name: str) -> bool:
     return bool(_SUMMARY.fullmatch(name))
 
 
+def is_slip(name: str, meant: str) -> bool:
+    """Whether they are one letter apart in a word."""
+    return not set(_shortenings(name)).isdisjoint(_shortenings(meant)) and _differ_in_a_word(name, meant)
+
+
 def _twins(names: Sequence[str], codes: Ints) -> Iterator[tuple[int, int]]:
     """Pairs that fold alike, the one with fewer rows first. In a single letter, case counts."""
     if clashes := Spellings(names).clashes():

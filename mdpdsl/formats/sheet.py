@@ -23,6 +23,8 @@ _FORMULA = re.compile(r"'*\s*(?![+-]?(?:inf|\d+\.?\d*(?:[eE][+-]?\d+)?|\d+/\d+)\
 _INFINITY = re.compile(r"(?i)([+-]?)(?:inf|infinity|∞)")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:[eE][+-]?\d+)? ?%?")
 _NUMERAL = re.compile(r"[+-]?[.,]?\d[\d.,/]*(?:[eE][+-]?\d+)? ?%?")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_FLOAT_DIGITS = range(15, 18)  # significant ones
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -49,10 +51,18 @@ class Cell:
         if (grouped := _GROUPED.fullmatch(text)) and (grouped[1] == ",") != self.sheet.has_decimal_commas:
             whole, decimal = text.replace(grouped[1], ""), text.replace(grouped[1], ",.".replace(grouped[1], ""))
             raise self.error(f"{text} could be {whole} or {decimal}", "write it without a thousands separator")
+        if not grouped and (thousands := _THOUSANDS.fullmatch(text)):
+            text = text.replace(thousands[1], "")
         text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
         if infinity := _INFINITY.fullmatch(text):
             return infinity[1].strip("+") + "inf"
         return f"{text[:-1].rstrip()}e-2" if re.fullmatch(r"[+-]?[\d.]+ ?%", text) else text
+
+    @property
+    def is_float(self) -> bool:
+        """Whether it has the digits of a float that a program wrote out in full."""
+        digits = re.fullmatch(r"[+-]?(\d*)\.(\d+)(?:[eE].*)?", self.numeral)
+        return digits is not None and len("".join(digits.groups()).lstrip("0")) in _FLOAT_DIGITS
 
     def number(self) -> Number:
         """A `Rational`, or a float for an infinity."""
@@ -207,7 +217,7 @@ def named_positions(header: Header, wanted: Sequence[str]) -> dict[str, int]:
 
 def is_numeral(text: str) -> bool:
     """Whether a cell looks like a number. `Cell.number` says which, or why it is none."""
-    return bool(_NUMERAL.fullmatch(plain(text)))
+    return bool(_NUMERAL.fullmatch(text := plain(text)) or _THOUSANDS.fullmatch(text))
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

@@ -286,3 +286,21 @@ def test_mutations_give_a_sound_model_or_an_error(text):
             outcomes, loaded = model.outcomes(np.arange(model.process.n_choices)), loaded + 1
             assert all(outcomes.probability.sums(outcomes.start).exact == 1), changed
     assert loaded
+
+
+@pytest.mark.parametrize("written", ["1,234,567.5", "1.234.567,5", "1 234 567,5", "1\u00a0234\u00a0567.5"])
+def test_thousands_are_read_where_they_can_mean_only_that(tmp_path, written):
+    (path := tmp_path / "t.csv").write_text(f"state;next_state;reward\na;a;{written}\n", encoding="utf-8")
+    assert mdpdsl.solve(path, discount=0).value("a") * 2 == 2469135
+
+
+def test_a_sum_that_a_second_spelling_splits_is_blamed_on_that(tmp_path):
+    (path := tmp_path / "t.csv").write_text("s,a,next,p,r\nx,RUN,x,0.5,1\nx,run,y,0.5,1\ny,run,y,1,0\n")
+    with pytest.raises(mdpdsl.SpecError, match="RUN and run look like one action"):
+        mdpdsl.load(path, discount=0)
+
+
+def test_a_matrix_may_have_remarks(tmp_path):
+    (path := tmp_path / "t.csv").write_text("from,dry,wet,Remarks\ndry,0.5,0.5,mostly\nwet,1,0,\n")
+    with pytest.warns(UserWarning, match="Remarks"):
+        assert mdpdsl.chain(path).stationary("wet") * 3 == 1

@@ -110,3 +110,9 @@ def test_doubtful_episodes_are_refused(table, text, method, cause):
 
 def test_a_done_column_ends_the_episode(table):
     assert learn(table("s,r,s',done\n(0,1),1,(0,1),true\n(0,1),1,(0,1),true\n"), "td", 1, 1).value("(0,1)") == 1
+
+
+def test_a_mistyped_next_state_is_not_taken_for_a_terminal_one(tmp_path):
+    (path := tmp_path / "e.csv").write_text("episode,state,reward,next_state\n1,cool,0,wram\n1,warm,1,\n")
+    with pytest.raises(SpecError, match="did you mean warm"):
+        learn(path, "td", alpha=1, discount=1)

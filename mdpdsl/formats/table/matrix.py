@@ -7,6 +7,7 @@ from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.numbers import to_float
 from mdpdsl.core.spelling import Spellings
 from mdpdsl.formats.misspellings import is_summary
+from mdpdsl.formats.notes import is_note
 from mdpdsl.formats.sheet import TITLE_LINES, Cell, Header, Sheet, is_numeral, read_grid
 from mdpdsl.formats.table.headings import AS_MEANT, NUMERIC, Headings, set_aside
 
@@ -76,6 +77,8 @@ def _labelled(grid: Sheet, row: int, titles: list[str], headings: Headings) -> _
         if position in given or position <= before or (role in _BESIDE and not twins and len(title) > 1):
             if role and role != "ignore" and column != first and beside.setdefault(role, column) != column:
                 raise SpecError(Diagnostic(f"there are two columns named {role}", header.span, help="keep one of them"))
+        elif title and not twins and is_note(title, []) and not any(map(is_numeral, grid.columns[column][row + 1 :])):
+            set_aside(grid, "column", [title])
         else:
             targets[column] = twins[0] if len(twins) == 1 else title
     return _Matrix(grid, header, list(range(row + 1, len(grid))), labels, beside, targets)

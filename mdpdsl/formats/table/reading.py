@@ -46,7 +46,12 @@ def parse(
     rows.check_spelling(start, normalize and not is_matrix)
     if is_staged:
         return _staged_model(StagedRows.of(rows, start), overrides, start, normalize)
-    return _model(rows, rows.state, _criterion(rows, overrides), start, normalize)
+    criterion = _criterion(rows, overrides)
+    try:
+        return _model(rows, rows.state, criterion, start, normalize)
+    except SpecError:
+        rows.check_spelling(start, rescaled=not is_matrix)  # a second spelling splits a sum, and is the real cause
+        raise
 
 
 def _outcome_sheet(source: Source, headings: Headings, normalize: bool) -> tuple[Sheet, bool]:

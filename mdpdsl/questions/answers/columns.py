@@ -8,6 +8,7 @@ from functools import partial
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.model import Model
 from mdpdsl.core.states import spell
+from mdpdsl.formats.notes import is_note, set_aside, unknown_column
 from mdpdsl.formats.sheet import is_numeral, title_key
 from mdpdsl.questions.answers.entries import (
     BLANKS,
@@ -21,7 +22,6 @@ from mdpdsl.questions.answers.entries import (
 )
 from mdpdsl.questions.matching import ABSENT
 from mdpdsl.questions.naming import ActionNames, locate_states
-from mdpdsl.questions.notes import is_note, set_aside, unknown_column
 
 _STATE = ("state", "states", "s")
 _OURS = ("stage", "exact", "biasexact", "probabilities")  # as `solve` writes them

@@ -8,12 +8,12 @@ from decimal import Decimal
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
 from mdpdsl.core.model import Model
+from mdpdsl.formats.notes import is_remark, set_aside
 from mdpdsl.questions.answers.columns import TitledColumns, kind_of
 from mdpdsl.questions.answers.entries import Entries, Part, Responses, action_cells, numerals, part_named, with_exact
 from mdpdsl.questions.answers.tables import grid_responses
 from mdpdsl.questions.arguments import by_state
 from mdpdsl.questions.naming import ActionNames
-from mdpdsl.questions.notes import is_remark, set_aside
 
 _OPENING = re.compile(r"\s*(\{|\[\s*[\[{])")
 _ASSIGNMENT = re.compile(r"(?m)^(\w+) *= *(?:(?:np\.)?array\()?[\[{]")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from mdpdsl.core.diagnostics import Source, Span
 from mdpdsl.core.model import Model
 from mdpdsl.core.spelling import plain
+from mdpdsl.formats.notes import is_remark, set_aside
 from mdpdsl.questions.answers.columns import kind_of, value_and_action
 from mdpdsl.questions.answers.entries import Entries, Part, Responses, action_cells, after_working, numerals, part_named
 from mdpdsl.questions.naming import ActionNames
-from mdpdsl.questions.notes import is_remark, set_aside
 
 _SIGN = r"(?:=|≈|~=|:|->|→)"
 _CALL = re.compile(rf"(?<![^\s,;])([^\s,;()\[\]=]{{1,20}}) ?[(\[]((?:[^()\[\]]|\([^()]*\)){{1,200}})[)\]]\s*{_SIGN}")

@@ -19,9 +19,10 @@ from mdpdsl.core.states import States
 from mdpdsl.formats.building import Distributions, Skeleton, build
 from mdpdsl.formats.cells import FrameLike, read_table
 from mdpdsl.formats.files import FilePath
+from mdpdsl.formats.misspellings import is_slip
+from mdpdsl.formats.notes import refuse_unread
 from mdpdsl.formats.sheet import Cell, Sheet, read_sheet, title_key
 from mdpdsl.questions.naming import ActionNames, locate_states, with_brackets_quoted
-from mdpdsl.questions.notes import refuse_unread
 
 MOST_STEPS = 50_000
 UNNAMED = "step"  # the action of a row that names none
@@ -30,7 +31,6 @@ _COLUMNS = ["episode", "step", "state", "action", "reward", "cost", "next_state"
 _ALIASES = {"t": "step", "time": "step", "s": "state", "a": "action", "r": "reward", "s'": "next_state"}
 _ALIASES |= {"next": "next_state", "terminated": "done", "terminal": "done"}
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
-_FLOAT = re.compile(r"-?\d*\.\d{15,17}")
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ def read_episodes(table: FilePath | FrameLike, spec: Model | None) -> Experience
         raise SpecError(f"{sheet.source.name} has costs, but {spec.name} maximizes reward")
     states, index = _states(sheet, spec)
     actions, episodes = _actions(sheet, spec, index), {}
+    left = set(index if spec else sheet.columns["state"])
     for label, rows in _episode_rows(sheet).items():
         steps = []
         for row, after in pairwise([*rows, None]):
@@ -106,6 +107,12 @@ def read_episodes(table: FilePath | FrameLike, spec: Model | None) -> Experience
             ends, cell = not following or _is_done(sheet, row), Cell(sheet, row, "state")
             if ends and after is not None:
                 raise cell.error(f"episode {label} ends here, but has more rows", "give those another episode")
+            if (
+                after is not None
+                and following not in left
+                and is_slip(following, meant := sheet.columns["state"][after])
+            ):
+                raise Cell(sheet, row, "next_state").error(f"{following} is never left", f"did you mean {meant}?")
             next_state = END if ends else index[following]
             steps.append(Transition(index[cell.text], actions[row], _reward(sheet, row), next_state, cell))
         episodes[label] = steps
@@ -191,4 +198,4 @@ def _is_done(sheet: Sheet, row: int) -> bool:
 def _reward(sheet: Sheet, row: int) -> Rational:
     """A float that was written out in full, as `simulate` writes 1/3, means the simplest fraction near it."""
     cell = Cell(sheet, row, "reward" if "reward" in sheet.columns else "cost")
-    return simplest_fraction(to_float(cell.finite())) if _FLOAT.fullmatch(cell.text) else cell.finite()
+    return simplest_fraction(to_float(cell.finite())) if cell.is_float else cell.finite()

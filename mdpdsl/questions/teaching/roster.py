@@ -18,10 +18,10 @@ from mdpdsl.core.result import Result
 from mdpdsl.core.spelling import folded
 from mdpdsl.formats.cells import FrameLike, read_table
 from mdpdsl.formats.files import FilePath
+from mdpdsl.formats.notes import refuse_unread
 from mdpdsl.formats.sheet import Cell, is_numeral, read_sheet
 from mdpdsl.questions.claims.changes import changes
 from mdpdsl.questions.naming import with_brackets_quoted
-from mdpdsl.questions.notes import refuse_unread
 
 MOST_STUDENTS = 10_000
 

@@ -1,4 +1,4 @@
-"""The columns of a student's or a teacher's table that are no part of the answer."""
+"""The columns of a table that are only notes, and those that nobody knows."""
 
 import re
 from collections.abc import Sequence
