@@ -14,6 +14,7 @@ import numpy as np
 import mdpdsl
 from benchmarks import peers
 from benchmarks.arrays import Model, expand, gambler, garnet, grid, inventory, tandem
+from benchmarks.economics import economics
 from benchmarks.measuring import Comparison, Measurement, measure, measure_command
 from benchmarks.unseen import cave, fleet, growth, shuffled
 
@@ -67,6 +68,13 @@ def compiling() -> Iterator[Comparison]:
         # Storm gives the grid's terminal state a loop.
         assert ours.answer[:2] == theirs.answer[:2] and theirs.answer[2] - ours.answer[2] == (name == "grid")
         yield Comparison(f"compile {name} {n:,}", ours, "Storm's builder", theirs, 3)
+
+
+def scaling() -> Iterator[Comparison]:
+    """Against itself at half the size. Time that is linear gives 0.5x."""
+    half, whole = (measure(lambda: MODELS / "three_queues.mdp", partial(_compile, B=B)) for B in (119, 149))
+    assert (half.answer[0], whole.answer[0]) == (120**3, 150**3)
+    yield Comparison("compile three queues 150", whole, "itself, at 120", half, 0.45)
 
 
 def exact() -> Iterator[Comparison]:
@@ -152,8 +160,8 @@ def _solve_exactly(model: Model) -> tuple[float, list[str]]:
     return seconds, list(map(str, values))
 
 
-def _compile(path: Path, n: int) -> tuple[float, tuple[int, int, int]]:
-    seconds, process = peers.timed(lambda: mdpdsl.load(path, {"n": n}).process)
+def _compile(path: Path, **constants: int) -> tuple[float, tuple[int, int, int]]:
+    seconds, process = peers.timed(lambda: mdpdsl.load(path, constants).process)
     return seconds, (process.n_states, process.n_choices, len(process.successor))
 
 
@@ -177,4 +185,6 @@ def _is_full(sheet: Path) -> bool:
     return sheet.read_text().count("\n") == 10**6 + 1
 
 
-SUITES = {suite.__name__: suite for suite in (floats, intake, unseen, compiling, exact, lp, commands)}
+SUITES = {
+    suite.__name__: suite for suite in (floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
+}

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
-from mdpdsl.core.numbers import Rational
+
+if TYPE_CHECKING:
+    from mdpdsl.core.numbers import Rational
 
 Word: TypeAlias = str | int  # or a whole number or a boolean, which can name a state or an action too
 
@@ -55,7 +57,7 @@ class Expression(Node):
 
 @dataclass(eq=False, repr=False)
 class Literal(Expression):
-    value: Word | Rational
+    value: "Word | Rational"
 
 
 @dataclass(eq=False, repr=False)

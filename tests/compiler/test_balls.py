@@ -7,7 +7,6 @@ import mpmath
 import numpy as np
 import pytest
 
-from mdpdsl.compiler.values.grouping import Key, few_groups
 from mdpdsl.core import balls
 from tests.compiler.support import compiled
 
@@ -47,12 +46,3 @@ def test_the_truth_is_inside(operation):
 def test_the_edge_of_a_domain_is_computed_exactly():
     reward = compiled("discount 0\nstate x in 0..999\naction a: reward (x / 10) ** 0.3").process.reward
     assert reward.floats == pytest.approx((np.arange(1000) / 10) ** 0.3, rel=1e-14, abs=0)
-
-
-@pytest.mark.parametrize("count", [3, 2000, 10**5])
-def test_hashing_groups_as_sorting_does(count):
-    random = np.random.default_rng(count)
-    codes = random.choice(random.integers(0, 2**50, count), 10**5)
-    distinct, of_row = np.unique(codes, return_inverse=True)
-    groups = few_groups(Key(codes, 2**50))
-    assert (groups.of_row == of_row).all() and (codes[groups.member] == distinct).all()

@@ -163,7 +163,7 @@ class _Seen:
 
 def _sorted_set(nodes: Array) -> Array:
     """Several times faster than `np.unique`, which hashes."""
-    nodes = np.sort(nodes)
+    nodes = np.sort(nodes, kind="stable")
     return np.concatenate([nodes[:1], nodes[1:][nodes[1:] != nodes[:-1]]])
 
 

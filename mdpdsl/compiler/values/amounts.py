@@ -12,7 +12,7 @@ import numpy as np
 from mdpdsl.compiler.values import fractions, operators, quotients, scalars, scattering
 from mdpdsl.compiler.values.errors import TooLarge
 from mdpdsl.compiler.values.estimates import WORTHWHILE, Estimates, enclosure, enclosure_of, is_irrational
-from mdpdsl.compiler.values.grouping import few_groups, grouped
+from mdpdsl.compiler.values.grouping import grouped
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.compiler.values.quotients import Quotients
 from mdpdsl.compiler.values.scalars import Scalar
@@ -199,7 +199,7 @@ class ColumnWriter:
             self.parts.append((None if picks is None else picks.astype(np.min_scalar_type(size)), floats))
         elif size:
             numbers = spread(amount, size)
-            codes, member = few_groups(numbers.key())
+            codes, member = grouped(numbers.key())
             codes = codes.astype(np.min_scalar_type(len(member)))
             self.parts.append((codes if picks is None else codes.take(picks), numbers.take(member)))
 

@@ -7,8 +7,6 @@ import numpy as np
 
 from mdpdsl.core.arrays import Ints
 
-_SLOTS, _GOLDEN = 2**14, np.uint64(0x9E3779B97F4A7C15)  # of Fibonacci hashing (Knuth, section 6.4)
-
 
 class Key(NamedTuple):
     """An integer in 0 .. `space` - 1 for each row. Rows with one code hold one value."""
@@ -50,34 +48,12 @@ def grouped(*keys: Key) -> Groups:
         member = slots[used]
         slots[used] = rows[: len(used)]
         return Groups(codes if len(used) == space else slots.take(codes), member)
-    bits = len(codes).bit_length()
-    if space < 2 ** (63 - bits):  # sorting values is several times faster than argsort
-        ordered = np.left_shift(codes, bits, dtype=np.int64)
-        ordered |= rows
-        ordered.sort()
-        order = ordered & ((1 << bits) - 1)
-        ordered >>= bits
-    else:
-        order = np.argsort(codes)
-        ordered = codes[order]
+    order = np.argsort(codes, kind="stable")  # which merges the sorted runs that the rows mostly come in
+    ordered = codes.take(order)
     is_first = np.ones(len(codes), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
     rows[order] = np.cumsum(is_first) - 1
     return Groups(rows, order[is_first])
-
-
-def few_groups(key: Key) -> Groups:
-    """`grouped`, where few codes are expected in a large space. Hashing leaves little more than one of each to sort."""
-    if key.space <= _SLOTS or len(key.codes) <= _SLOTS:
-        return grouped(key)
-    slot = (key.codes.astype(np.uint64) * _GOLDEN >> np.uint64(64 - _SLOTS.bit_length() + 1)).view(np.int64)
-    holder = np.zeros(_SLOTS, np.intp)
-    holder[slot] = np.arange(len(slot))
-    collided = np.flatnonzero(key.codes.take(holder).take(slot) != key.codes)
-    kept = np.concatenate([holder, collided])
-    slot[collided] = np.arange(_SLOTS, len(kept))
-    groups = grouped(Key(key.codes.take(kept), key.space))
-    return Groups(groups.of_row.take(slot), kept.take(groups.member))
 
 
 def _is_rising(codes: Ints) -> bool:
@@ -96,7 +72,8 @@ def partition(labels: Ints) -> list[tuple[int, Ints]]:
     """Each label that occurs, with its rows in order."""
     if len(labels) and labels.min() == labels.max():
         return [(int(labels[0]), np.arange(len(labels)))]
-    order = np.argsort(labels, kind="stable")
+    is_small = labels.min(initial=0) >= 0 and labels.max(initial=0) < 256  # and so sorted by counting
+    order = np.argsort(labels.astype(np.uint8) if is_small else labels, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
     return [(int(labels[rows[0]]), rows) for rows in parts if len(rows)]
 
