@@ -179,3 +179,52 @@ def test_full_width_marks_and_digits():
 def test_full_width_within_a_word_is_kept():
     model = compiled("discount 0.9\nstates s１，s1，１号，“冷，热”，'甲：１'，＂乙，丙＂\naction a: pass")
     assert list(model.states) == ["s１", "s1", "１号", "冷，热", "甲：１", "乙，丙"]
+
+
+def random_formula(draw, depth):
+    """A positive or mixed-sign function of x, as a spec writes it and for mpmath."""
+    if not depth:
+        (text, size), shift = magnitude(draw, -400, 400), draw.randrange(3)
+        return draw.choice(
+            [(text, lambda x: size), (f"{text} * x", lambda x: size * x), (f"x - {shift}", lambda x: mpf(x - shift))]
+        )
+    (a, f), (b, g) = random_formula(draw, depth - 1), random_formula(draw, draw.randrange(depth))
+    return draw.choice(
+        [
+            (f"({a}) + ({b})", lambda x: f(x) + g(x)),
+            (f"({a}) - ({b})", lambda x: f(x) - g(x)),
+            (f"({a}) + ({b}) - ({a})", g),
+            (f"({a}) * ({b})", lambda x: f(x) * g(x)),
+            (f"({a}) / (abs({b}) + 1e-350)", lambda x: f(x) / (abs(g(x)) + mpf(10) ** -350)),
+            (f"max({a}, {b})", lambda x: max(f(x), g(x))),
+            (f"abs({a}) ** 0.3", lambda x: abs(f(x)) ** (mpf(3) / 10)),
+            (f"log(1 + abs({a}))", lambda x: mpmath.log(1 + abs(f(x)))),
+            (f"exp(-1 / (1 + abs({a})))", lambda x: mpmath.exp(-1 / (1 + abs(f(x))))),
+            (f"(1 if {a} > x / 7 + 1 / 9 else {b})", lambda x: 1 if f(x) > mpf(x) / 7 + mpf(1) / 9 else g(x)),
+        ]
+    )
+
+
+def is_enclosed(seed):
+    """Whether the formula is accepted. Its floats must then hold the truth, and call nothing else 0."""
+    with mpmath.workdps(3000):
+        text, truth = random_formula(random.Random(seed), 3)
+        try:
+            reward = compiled(f"discount 0\nstate x in 1..40\naction a: reward {text}").process.reward
+        except SpecError:
+            return False
+        for x in 1, 2, 17, 40:
+            true, found = truth(x), reward.floats[x - 1]
+            assert abs(true) > 1e308 if np.isinf(found) else abs(found - true) <= reward.error()[x - 1], text
+            assert reward.straddles_zero[x - 1] or reward.signs[x - 1] == mpmath.sign(true), text
+    return True
+
+
+def test_formulas_in_many_states_hold_the_truth():
+    assert sum(map(is_enclosed, range(60))) >= 45
+
+
+@pytest.mark.parametrize("rare", [1e-20, 1e-300, 5e-324])
+def test_a_tiny_float_is_not_zero(rare):
+    model = compiled("const p = []\ndiscount 1\nstate x in 0..1\naction a: x' ~ p", constants={"p": [1.0, rare]})
+    assert len(model.process.successor) == 4
