@@ -13,7 +13,6 @@ from mdpdsl.backends.precision.refinement import refinements
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.columns import Column, Exact
 from mdpdsl.core.model import Criterion
-from mdpdsl.numerics.graphs.components import strong_components
 from mdpdsl.numerics.linear.lifting import solve_exactly
 from mdpdsl.numerics.problem import GaveUp, Problem, Step
 from mdpdsl.numerics.q_values import best_choices
@@ -69,7 +68,7 @@ def _step(value: Column, policy: Ints, is_optimal: bool) -> Step:
 def _give_up_if_too_long(problem: Problem, guide: Step, job: Job) -> None:
     """Give up now if the fractions are sure to be too long. A discount adds digits for each state of a cycle."""
     if problem.discount < 1 and problem.process.n_states > SHARPENED_STATES and guide.policy is not None:
-        largest = int(np.bincount(strong_components(problem.process.select(guide.policy))).max())
+        largest = int(np.bincount(problem.under(guide.policy).decomposition.label).max())
         bits = largest * (problem.discount.denominator.bit_length() - 1)
         if largest * bits / BITS_A_SECOND > job.budget:
             raise GaveUp(f"its fractions would have {bits * 3 // 10:,} digits or more, too many for its budget")

@@ -14,6 +14,7 @@ class Job:
     budget: float = math.inf  # seconds of work
     frugal: bool = False  # decline a model that is plainly too costly
     independent: bool = False  # take no hint from another method, where that is affordable
+    relative: bool = False  # the tolerance is a share of each value's own size
     started: float = field(default_factory=working_seconds)
 
     @property

@@ -96,8 +96,9 @@ backend_option = click.option(
     help="auto (default), exact, fast, vi, gs, pi, mpi, prioritized, rtdp, lp, or another that is installed.",
 )
 tolerance_option = click.option(
-    "--tolerance", metavar="X", type=float, default=1e-6, help="The absolute error to prove. Default: 1e-6."
+    "--tolerance", metavar="X", type=float, default=1e-6, help="The error to prove. Default: 1e-6."
 )
+relative_option = click.option("--relative", is_flag=True, help="The tolerance is a share of each value's own size.")
 sweeps_option = click.option("--sweeps", metavar="K", type=int, help="Sweeps in each evaluation of mpi.")
 budget_option = click.option("--budget", metavar="SECONDS", type=float, help="How long a backend may work.")
 

@@ -85,15 +85,8 @@ class Column(ABC):
         """The view with the number type of another array."""
         return self.exact if like.dtype == object else self.floats
 
-    @derivation
-    def take(self, index: Index) -> "Derived":
-        positions = np.arange(*index.indices(len(self))) if isinstance(index, slice) else index
-        return Derived(
-            len(positions),
-            lambda: self.floats[index],
-            lambda inner: self.exact_at(positions[inner]),
-            lambda: None if self.radius is None else self.radius[index],
-        )
+    def take(self, index: Index) -> "Column":
+        return Taken(self, np.arange(*index.indices(len(self))) if isinstance(index, slice) else index)
 
     @derivation
     def __neg__(self) -> "Derived":
@@ -270,6 +263,30 @@ class Derived(Column):
             return vars(self)["call"], ()
         radius = None if self.radius is None else self.radius.copy
         return Derived, (self.size, self.floats.copy, self.exact.__getitem__, *filter(None, [radius]))
+
+
+@dataclass(frozen=True, eq=False)
+class Taken(Column):
+    """Some entries of another column."""
+
+    whole: Column
+    positions: Ints
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def _floats(self) -> Floats:
+        return self.whole.floats[self.positions]
+
+    def _radius(self) -> Floats | None:
+        return None if self.whole.radius is None else self.whole.radius[self.positions]
+
+    def exact_at(self, index: Index) -> Array:
+        return self.whole.exact_at(self.positions[index])
+
+    @cached_property
+    def signs(self) -> Ints:
+        return self.whole.signs[self.positions]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,8 @@ from mdpdsl.core.columns import Column
 from mdpdsl.core.numbers import Number, Rational, to_float
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.graphs.search import Search, search_backward
+from mdpdsl.numerics.graphs.strong import Decomposition, decompose
+from mdpdsl.numerics.tuning import GUESSED_STEPS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,6 +39,10 @@ class Problem:
         return self.discount if values.dtype == object else self.gamma
 
     @cached_property
+    def decomposition(self) -> Decomposition:
+        return decompose(self.process)
+
+    @cached_property
     def exits(self) -> Search:
         """How far each state is from the end of the episode."""
         return search_backward(self.process, to_end=True)
@@ -53,7 +59,7 @@ class Problem:
     @cached_property
     def effective_horizon(self) -> float:
         """About how many steps count. An error in V is about this many times its Bellman residual."""
-        return 1 / (1 - self.gamma) if self.gamma < 1 else max(1.0, 2.0 * self.exits.distance.max())
+        return 1 / (1 - self.gamma) if self.gamma < 1 else GUESSED_STEPS
 
     def worth_of(self, steps: Array) -> Floats:
         """What a reward of 1 is worth, paid for this many steps."""
@@ -72,8 +78,9 @@ class Step(NamedTuple):
     """A proposal, which is trusted in nothing. It is never changed after it is yielded."""
 
     values: Array
-    residual: Number = 0.0  # about the largest Bellman error: it only says when certifying is worth a try
+    residual: float = 0.0  # about the largest Bellman error: it only says when certifying is worth a try
     policy: Ints | None = None  # a choice for each state, where the method has one
+    share: float | None = None  # the residual as a share of each value, where the method has measured that
     exact: Column | None = None  # the same values, claimed to be the fixed point itself
     lower: Floats | None = None  # from a method that brackets V; `values` is then the upper end
     backed_up: int | None = None  # how many states, if not all

@@ -14,6 +14,7 @@ from mdpdsl.core.process import Process
 
 UNIT = 2.0**-53
 RELATIVE = 64 * UNIT
+SMALLEST = 1e-280  # a relative tolerance is a share of a value, or of this, since floats end soon below it
 _LARGEST = 1e305  # beyond it, a value could make up for a reward that has overflowed to -inf
 
 

@@ -14,6 +14,7 @@ LEAST_HELPER_SECONDS = 3.0  # for a reduction's own solves, without which there 
 COMPILED_ENTRIES = 100_000  # a few interpreted passes take as long as importing numba
 LOADED_ENTRIES = 3_000  # below this, even a numba that is imported is not worth loading a kernel
 NUMPY_SPEED_UP = 60  # of a numpy pass over an interpreted loop
+NUMPY_CALL_ENTRIES = 500  # what the calls of a numpy pass add to its work
 THREAD_ENTRIES = 1_000_000  # a pass of a millisecond or two, which repays starting a thread
 BLAS_STATES = 100  # below this, limiting BLAS to one thread costs more than it saves
 CALL_ENTRIES = 10**7  # of one call of a kernel, so that Ctrl-C is heard between calls
@@ -47,12 +48,21 @@ STORM_ENTRIES_A_SECOND = 10**8  # to give Storm its budget in sweeps
 SETBACKS = 5  # rounds that gain nothing, after which the changes are taken for rounding
 PLAIN_ROUNDS = 30  # of Howard's rule, before gains are spread along corridors
 SPREADING_VISITS = 8  # to each state, in spreading one round's gains
+
+# The search for a proof.
+GUESSED_STEPS = 5_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
+QUICK_WIDENING = 300  # sweeps to spend on a bracket before solving for weights
+PATIENT_WIDENING = 3_000  # and after
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on
 
 # `fast`.
 DIRECT_ENTRIES = 20_000  # up to which policy iteration with direct solves is over before numba would have loaded
+SWEPT_ENTRIES = 100_000  # of a component that is swept where it lies; a larger one repays a copy in a better order
+HANDOVER_ENTRIES = 100_000  # that can be swept in the time that it takes to hand a component over
+HANDOVER_STATES = 1_000  # handed over at once, at least
 GREEDY_EVERY = 4  # sweeps of a wave; the others keep to the last policy
 DEEPEST_WAVE = 32  # sweeps of one layer, beyond which the wave leaves the cache
+WAVES_A_HALVING = 4  # of the residual; any slower, and policy iteration will be done sooner
 STALLED_ROUNDS = 30  # of inexact policy iteration, within which the residual must halve
 
 # Horizons.

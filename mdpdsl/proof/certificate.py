@@ -16,7 +16,7 @@ from mdpdsl.core.process import Process
 from mdpdsl.numerics.bellman import action_values, best_values, expected, first_marked, first_reaching
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.q_values import best_choices, common_denominator, scaled_q
-from mdpdsl.numerics.rounding import RELATIVE, input_error, magnitude, rounded_up, rounding_error
+from mdpdsl.numerics.rounding import RELATIVE, input_error, rounded_up, rounding_error
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Certificate:
     below: float
     policy: Ints
     playable: Bools | None = None  # any policy made of these choices does as well, and ends
+    errors: Floats | None = None  # for each state, where that is less than the bound
 
     @property
     def bound(self) -> float:
@@ -41,47 +42,13 @@ def certify_exactly(problem: Problem, value: Column) -> Certificate | None:
     return Certificate(0.0, 0.0, policy, best) if is_fixed else None
 
 
-def certify_stage(problem: Problem, values: Floats, following: Floats, following_bound: float) -> Certificate:
-    """With a horizon, a stage's error is its own residual plus the discounted error of the stage after it."""
-    size = np.array([magnitude(values), magnitude(following)])
-    high, low, policy = _backed_up(problem, following, rounding_error(problem.process, size))
-    carried = problem.gamma * following_bound
-    return Certificate(_excess(high - values, carried), _excess(values - low, carried), policy)
-
-
-def stage_error(problem: Problem, backed_up: Floats, following: Floats, following_bound: float) -> float:
-    """The bound of `certify_stage` for values that are `backup(problem, following)`, and for their `stage_policy`.
-
-    Their residual computes to 0, so unless some entries have a radius there is no need to look at the rows again.
-    """
-    if _has_radius(problem.process):
-        return certify_stage(problem, backed_up, following, following_bound).bound
-    return rounded_up(5 * _tie_margin(problem, backed_up, following) + problem.gamma * following_bound)
-
-
-def stage_policy(problem: Problem, backed_up: Floats, following: Floats) -> Ints:
-    if _has_radius(problem.process):
-        return certify_stage(problem, backed_up, following, 0.0).policy
-    level = backed_up - _tie_margin(problem, backed_up, following)
-    return first_reaching(problem.process, action_values(problem, following), level)
-
-
 def certify_gains(process: Process, bias: Floats) -> tuple[Floats, Floats, Ints]:
     """For any bias, the gain of an end component lies between its least `low` and its largest `high`.
 
     The policy returned earns that least `low` or more.
     """
-    high, low, policy = _backed_up(Problem(process, ONE), bias, rounding_error(process, bias))
+    high, low, policy = backup_bounds(Problem(process, ONE), bias, rounding_error(process, bias))
     return _widened(low - bias, -1), _widened(high - bias, 1), policy
-
-
-def _has_radius(process: Process) -> bool:
-    return process.reward.radius is not None or process.probability.radius is not None
-
-
-def _tie_margin(problem: Problem, backed_up: Floats, following: Floats) -> float:
-    """A quarter of the rounding error."""
-    return rounding_error(problem.process, np.concatenate([backed_up, following])) / 4
 
 
 def discount_slack(problem: Problem) -> float:
@@ -92,11 +59,11 @@ def discount_slack(problem: Problem) -> float:
 def certify_by_discount(problem: Problem, values: Floats) -> Certificate:
     """w = 1, which gives the familiar residual / (1 - discount). The slack must be positive."""
     slack = discount_slack(problem)
-    high, low, policy = _backed_up(problem, values, rounding_error(problem.process, values))
-    return Certificate(rounded_up(_excess(high - values) / slack), rounded_up(_excess(values - low) / slack), policy)
+    high, low, policy = backup_bounds(problem, values, rounding_error(problem.process, values))
+    return Certificate(rounded_up(excess(high - values) / slack), rounded_up(excess(values - low) / slack), policy)
 
 
-def _backed_up(problem: Problem, values: Floats, error: float) -> tuple[Floats, Floats, Ints]:
+def backup_bounds(problem: Problem, values: Floats, error: float) -> tuple[Floats, Floats, Ints]:
     """Above the true backup; below the true Q of a policy; and that policy, which breaks near ties by order."""
     process = problem.process
     q, extra = action_values(problem, values), input_error(process, values)
@@ -138,12 +105,13 @@ class Residuals:
         # A row that misses only by rounding is probably a tie, and is let in so that ties go by order.
         playable = (safety >= -4 * least_t) & (self.low + self.rounding >= -least_t * m)
         below = rounded_up(-safety[playable].min(initial=0) * w.max())
-        return Certificate(above, below, first_marked(process, playable), playable), failed
+        errors = w * rounded_up(max(above, below) / w.max())
+        return Certificate(above, below, first_marked(process, playable), playable, errors), failed
 
 
 def _widened(d: Floats, direction: int) -> Floats:
     return np.asarray(d * (1 + direction * RELATIVE * np.sign(d)))
 
 
-def _excess(differences: Floats, carried: float = 0.0) -> float:
+def excess(differences: Floats, carried: float = 0.0) -> float:
     return rounded_up(differences.max(initial=0) + carried)

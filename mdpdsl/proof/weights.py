@@ -1,6 +1,6 @@
-"""The search for weights that the certificate will accept. A mistake here can only make a bound wider."""
+"""The search for a proof: weights or a bracket that the certificate will accept. A mistake here only widens a bound."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -11,40 +11,70 @@ from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.core.columns import Floating
 from mdpdsl.numerics.bellman import best_values
 from mdpdsl.numerics.graphs.search import search_backward
-from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.tuning import WEIGHT_ROUNDS
+from mdpdsl.numerics.problem import Problem, Step
+from mdpdsl.numerics.residuals import residual_of
+from mdpdsl.numerics.tuning import DIRECT_ENTRIES, PATIENT_WIDENING, QUICK_WIDENING, WEIGHT_ROUNDS
+from mdpdsl.proof.bracket import ABOVE, BELOW, Side, certify_bracket
 from mdpdsl.proof.certificate import Certificate, Residuals, certify_by_discount, discount_slack
+from mdpdsl.proof.widening import Margins, widened
+
+Method = Callable[[Problem], Iterable[Step]]
 
 
 def certify(
-    problem: Problem, values: Floats, hint: Ints | None, is_enough: Callable[[Certificate], bool]
+    problem: Problem,
+    step: Step,
+    is_enough: Callable[[Certificate], bool],
+    aim: float = 0.0,
+    relative: bool = False,
+    method: Method = policy_iteration_in_floats,
 ) -> Certificate:
-    """The first proof that is good enough, or else the best. `hint` is a policy that may help to find weights."""
-    best = Certificate(np.inf, np.inf, problem.first_policy if hint is None else hint)
-    if np.isfinite(values).all():
-        for proof in _proofs(problem, values, hint):
-            best = replace(proof if proof.below < best.below else best, above=min(proof.above, best.above))
-            if is_enough(best):
-                break
-    return best
+    """The first proof of the step's values that is good enough, or else the best.
+
+    The rest only guides the search. `aim` is the error that will do, as a share of each value if `relative`, and
+    `method` solves for weights, to a residual of 1/4.
+    """
+    best = None
+    for proof in _proofs(problem, step, aim, relative, method) if np.isfinite(step.values).all() else ():
+        if best is not None and not is_enough(proof):
+            proof = replace(proof if proof.below < best.below else best, above=min(proof.above, best.above))
+        if is_enough(best := proof):
+            break
+    return best or Certificate(np.inf, np.inf, problem.first_policy if step.policy is None else step.policy)
 
 
-def _proofs(problem: Problem, values: Floats, hint: Ints | None) -> Iterator[Certificate]:
+def _proofs(problem: Problem, step: Step, aim: float, relative: bool, method: Method) -> Iterator[Certificate]:
     """Cheapest first."""
-    process = problem.process
-    slack = discount_slack(problem)
+    process, values, slack = problem.process, step.values, discount_slack(problem)
     if slack > 0:
         yield certify_by_discount(problem, values)
-    if slack > 1e-5:
+    if slack > 1e-5 and not relative:
         return
-    rows = Residuals(problem, values)
-    costs = -process.reward.floats[~process.ends]
-    if len(costs) and costs.min() > 0:  # where every step costs, the values themselves count the steps left
-        yield rows.weigh(max(values.max(), 0) + costs.min() - values)[0]
-    yield from _by_steps(rows, hint)
+    if ((process.reward.floats < 0) | process.ends).all() and not process.ends.all():
+        # Where every step costs, the values themselves count the steps that are left.
+        least_cost = -process.reward.floats.max(where=~process.ends, initial=-np.inf)
+        yield Residuals(problem, values).weigh(max(values.max(), 0) + least_cost - values)[0]
+    residual, rounding = residual_of(problem, step, relative)
+    margins = Margins(4 * (rounding + (residual if residual < np.inf else 0)), aim / 2, relative)
+    if process.size > DIRECT_ENTRIES:
+        yield from _by_bracket(problem, values, 0.0, margins, QUICK_WIDENING)
+    spread: Floats | float = 0.0
+    for proof in _by_steps(Residuals(problem, values), step.policy, method):
+        yield proof
+        if relative and proof.errors is not None and proof.bound < np.inf:
+            spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
+    yield from _by_bracket(problem, values, spread, margins, PATIENT_WIDENING)
 
 
-def _by_steps(rows: Residuals, hint: Ints | None) -> Iterator[Certificate]:
+def _by_bracket(
+    problem: Problem, values: Floats, spread: Floats | float, margins: Margins, sweeps: int
+) -> Iterator[Certificate]:
+    sides, ends = [Side.of(problem, BELOW), Side.of(problem, ABOVE)], [values - spread, values + spread]
+    if widened(problem, sides, ends, margins, sweeps) and (proof := certify_bracket(problem, values, sides, ends)):
+        yield proof
+
+
+def _by_steps(rows: Residuals, hint: Ints | None, method: Method) -> Iterator[Certificate]:
     """w = the longest expected time to the end, over the rows that may be best. One policy's time is not enough."""
     problem, process = rows.problem, rows.problem.process
     shortfall = max(0.0, -best_values(process, rows.low).min())
@@ -52,7 +82,7 @@ def _by_steps(rows: Residuals, hint: Ints | None) -> Iterator[Certificate]:
     if hint is not None:
         tight[hint] = True
     for _ in range(WEIGHT_ROUNDS):
-        steps = _longest_steps(problem, tight)
+        steps = _longest_steps(problem, tight, method)
         if steps is None:
             return
         proof, failed = rows.weigh(steps)
@@ -62,12 +92,12 @@ def _by_steps(rows: Residuals, hint: Ints | None) -> Iterator[Certificate]:
         tight |= failed
 
 
-def _longest_steps(problem: Problem, kept: Bools) -> Floats | None:
+def _longest_steps(problem: Problem, kept: Bools, method: Method) -> Floats | None:
     process = problem.process.restrict(kept)
     counting = Problem(replace(process, reward=Floating(np.ones(process.n_choices))), problem.discount)
     if problem.discount == 1 and not search_backward(process, to_end=True).reached.all():
         return None
-    for step in islice(policy_iteration_in_floats(counting), process.n_states + 100):
+    for step in islice(method(counting), process.n_states + 100):
         if not step.residual > 0.25:  # every row then has m >= 0.75, which is as good as 1
             break
     return step.values if np.isfinite(step.values).all() and step.values.min() >= 0 else None

@@ -5,13 +5,16 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from mdpdsl.backends.registry import find_backend
 from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
 from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
-from mdpdsl.core.result import Result
+from mdpdsl.core.result import Presentation, Result
 from mdpdsl.formats.cells import FrameLike
 from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
@@ -25,15 +28,51 @@ from mdpdsl.solving.optimum import policy_value
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution, ToleranceWarning
 
+if TYPE_CHECKING:
+    from mdpdsl.questions.teaching.roster import ByStudent
 
+
+class Options(Loading, Presentation, total=False):
+    """The keywords of `solve` and `evaluate` that leave the type of the result alone."""
+
+    relative: bool
+    initial: Solution | ArrayLike | None
+    sweeps: int | None
+    budget: float | None
+    state: object
+    q: bool
+    of: str | None
+    symbolic: str | Sequence[str]
+
+
+@overload
+def solve(
+    mdp: ModelLike,
+    backend: str = ...,
+    tolerance: float = ...,
+    *,
+    roster: FilePath | FrameLike,
+    stage: int | None = ...,
+    **options: Unpack[Options],
+) -> "ByStudent[Solution]": ...
+@overload
+def solve(
+    mdp: ModelLike, backend: str = ..., tolerance: float = ..., *, stage: Literal["all"], **options: Unpack[Options]
+) -> AllStages: ...
+@overload
+def solve(
+    mdp: ModelLike, backend: str = ..., tolerance: float = ..., *, stage: int | None = ..., **options: Unpack[Options]
+) -> Solution: ...
 def solve(
     mdp: ModelLike,
     backend: str = "auto",
     tolerance: float = 1e-6,
     *,
+    relative: bool = False,
+    initial: Solution | ArrayLike | None = None,
     sweeps: int | None = None,
     budget: float | None = None,
-    state: Any = None,
+    state: object = None,
     stage: int | Literal["all"] | None = None,
     q: bool = False,
     of: str | None = None,
@@ -42,9 +81,10 @@ def solve(
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
-) -> Any:
+) -> Result:
     """V*, a policy that attains it, and every optimal action, as a `Solution`.
 
+    A `relative` tolerance is a share of each value. `initial` is an earlier solution, or values, to begin from.
     `state`, `stage` and `q` choose what it prints. With `symbolic` names, the values are formulas in them.
     `of` makes a named quantity the objective, constraints aside. Under constraints, the values are those of the
     policy, which is optimal from the start.
@@ -52,11 +92,15 @@ def solve(
     The path of a PRISM or JANI model with several properties gives the solution of each, unless one is chosen.
     If the tolerance is not reached this warns. On Ctrl-C, the `KeyboardInterrupt` has what was proven as `solution`.
     """
-    settings = Settings(backend, tolerance, sweeps, budget, independent=True)
+    settings = Settings(backend, tolerance, sweeps, budget, relative, independent=True)
 
     def answer(model: Model) -> Solution:
         aimed = model if of is None else model.of(of)
-        found = _formulas(aimed, symbolic, None, stage) if symbolic else with_quantities(decided(aimed, settings))
+        found = (
+            _formulas(aimed, symbolic, None, stage)
+            if symbolic
+            else with_quantities(decided(aimed, _from(initial, aimed, settings)))
+        )
         return found if of is None else replace(found, set_aside=model.constraints)
 
     try:
@@ -68,15 +112,48 @@ def solve(
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 
+@overload
 def evaluate(
     mdp: ModelLike,
-    policy: Any,
+    policy: object,
+    backend: str = ...,
+    tolerance: float = ...,
+    *,
+    roster: FilePath | FrameLike,
+    stage: int | None = ...,
+    **options: Unpack[Options],
+) -> "ByStudent[Solution]": ...
+@overload
+def evaluate(
+    mdp: ModelLike,
+    policy: object,
+    backend: str = ...,
+    tolerance: float = ...,
+    *,
+    stage: Literal["all"],
+    **options: Unpack[Options],
+) -> AllStages: ...
+@overload
+def evaluate(
+    mdp: ModelLike,
+    policy: object,
+    backend: str = ...,
+    tolerance: float = ...,
+    *,
+    stage: int | None = ...,
+    **options: Unpack[Options],
+) -> Solution: ...
+def evaluate(
+    mdp: ModelLike,
+    policy: object,
     backend: str = "auto",
     tolerance: float = 1e-6,
     *,
+    relative: bool = False,
+    initial: Solution | ArrayLike | None = None,
     sweeps: int | None = None,
     budget: float | None = None,
-    state: Any = None,
+    state: object = None,
     stage: int | Literal["all"] | None = None,
     q: bool = False,
     of: str | None = None,
@@ -85,24 +162,41 @@ def evaluate(
     decimals: int | None = None,
     title: str | None = None,
     **loading: Unpack[Loading],
-) -> Any:
+) -> Result:
     """V and Q of a policy, as a `Solution`. The other arguments are those of `solve`.
 
     The policy is a name from the spec, `uniform`, `optimal`, an action, `"STATE: ACTION, ..."`, an answer file or a
     `Solution`; or a mapping, a function or a sequence that gives each state an action or `{action: probability}`.
     """
     model = as_model(mdp, "evaluate", *Feature, **loading)
-    settings = Settings(backend, tolerance, sweeps, budget, independent=True)
+    settings = Settings(backend, tolerance, sweeps, budget, relative, independent=True)
 
     def answer(model: Model) -> Solution:
         aimed = model if of is None else replace(model.of(of), constraints=model.constraints)
         if not symbolic:
-            return with_quantities(policy_value(aimed, resolve_policy(model, policy, tolerance), settings))
+            return with_quantities(
+                policy_value(aimed, resolve_policy(model, policy, tolerance), _from(initial, aimed, settings))
+            )
         # A declared policy goes by name, since its probabilities may depend on the symbols.
-        is_declared = isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names
-        return _formulas(aimed, symbolic, policy if is_declared else resolve_policy(model, policy), stage)
+        if isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names:
+            return _formulas(aimed, symbolic, policy, stage)
+        return _formulas(aimed, symbolic, resolve_policy(model, policy), stage)
 
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
+
+
+def _from(initial: Solution | ArrayLike | None, model: Model, settings: Settings) -> Settings:
+    """It is only a guess, so where it has no finite value, 0 will do."""
+    if initial is None:
+        return settings
+    try:
+        values = initial.values if isinstance(initial, Solution) else np.asarray(initial, float)
+    except (TypeError, ValueError):
+        raise SpecError(f"initial must be a solution or an array of numbers, not {type(initial).__name__}") from None
+    if values.shape != (len(model.states),):
+        size = " x ".join(f"{length:,}" for length in values.shape) or "1"
+        raise SpecError(f"initial has {size} values, and {model.name} has {len(model.states):,} states")
+    return replace(settings, initial=np.nan_to_num(values, posinf=0, neginf=0))
 
 
 def with_quantities(solution: Solution) -> Solution:
@@ -111,7 +205,9 @@ def with_quantities(solution: Solution) -> Solution:
     names = [] if solution.interrupted else [name for name in model.quantities if name not in found]
     for name in names:
         with suppress(SpecError):
-            settings = Settings("exact" if solution.is_exact else "fast", solution.tolerance, budget=math.inf)
+            settings = Settings(
+                "exact" if solution.is_exact else "fast", solution.tolerance, None, math.inf, solution.relative
+            )
             found[name] = solved(model.of(name), solution.policy, settings)
     return replace(solution, quantities={name: found[name] for name in model.quantities if name in found})
 
@@ -129,7 +225,7 @@ def _delivered(
     answer: Callable[[Model], Solution],
     model: Model,
     roster: FilePath | FrameLike | None,
-    state: Any,
+    state: object,
     stage: int | Literal["all"] | None,
     q: bool,
 ) -> Result:

@@ -1,14 +1,15 @@
 """A proven answer for a process, and the solver that reductions are handed to get one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints
+from mdpdsl.core.arrays import Bools, Floats, Index, Ints
 from mdpdsl.core.columns import Column, Floating
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import Problem
+from mdpdsl.numerics.rounding import SMALLEST
 
 BEYOND_FLOATS = "float64 cannot prove more on this model"
 
@@ -40,6 +41,7 @@ class Answer:
     effort: Effort
     playable: Bools | None = None  # the choices that are proven as good as the policy's
     known: Bools | None = None  # the states that the bound speaks of; None for all
+    errors: Floats | None = None  # a bound for each state, where the proof gives one
 
     @classmethod
     def nothing(cls, process: Process, why: str) -> "Answer":
@@ -50,6 +52,23 @@ class Answer:
     def margin(self) -> float | None:
         """The bound as `best_choices` takes it."""
         return None if self.is_exact else self.bound
+
+    @property
+    def state_errors(self) -> Floats | float:
+        return self.bound if self.errors is None else self.errors
+
+    def is_within(self, tolerance: float, relative: bool) -> bool:
+        if not relative or self.bound in (0, np.inf):
+            return self.bound <= tolerance
+        # The true value may be the smaller of the two.
+        is_close = self.state_errors * (1 + tolerance) <= tolerance * (np.abs(self.value.floats) + SMALLEST)
+        return bool(is_close.all(where=True if self.known is None else self.known))
+
+    def taken(self, states: Index) -> "Answer":
+        """With what it says of each state taken from these states. The caller must replace the policy."""
+        known = None if self.known is None else self.known[states]
+        errors = None if self.errors is None else self.errors[states]
+        return replace(self, value=self.value.take(states), known=known, errors=errors, playable=None)
 
     def good_choices(self, process: Process) -> Bools:
         """The policy's own, and those that are proven as good."""
@@ -63,11 +82,17 @@ class Solver(Protocol):
     def aim(self) -> float:
         """The bound that its answers should meet."""
 
+    @property
+    def relative(self) -> bool:
+        """Whether the aim is a share of each value."""
+
     def solve(self, problem: Problem) -> Answer:
         """The problem must have one fixed point."""
 
     def to_within(self, tolerance: float, in_floats: bool = False) -> "Solver":
-        """The same backend, for an inner problem: to this absolute tolerance, and perhaps no further than floats go."""
+        """The same backend, for an inner problem: to this tolerance. `in_floats`, that is absolute, and no
+        higher precision is tried.
+        """
 
     def helper(self, exact: bool = False) -> "Solver":
         """For what a reduction must find out whichever the backend is: as closely as floats allow, or exactly."""

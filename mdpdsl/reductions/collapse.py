@@ -64,5 +64,4 @@ class Collapse:
         if staying is None:
             staying = first_marked(process, inner | (self.components.of_state == OUTSIDE)[process.state_of])
         policy = np.where(chosen == STAY, staying, policy)
-        known = None if answer.known is None else answer.known[self.node]
-        return replace(answer, value=answer.value.take(self.node), policy=policy, playable=good, known=known)
+        return replace(answer.taken(self.node), policy=policy, playable=good)

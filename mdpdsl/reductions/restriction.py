@@ -33,8 +33,9 @@ class Restriction:
             return answer
         policy, good = process.first_choices, ~states[process.state_of]
         policy[states], good[self.origin] = self.origin[answer.policy], answer.good_choices(self.problem.process)
-        value, infinite = answer.value if states.any() else repeated(ZERO, 1), self._infinite.copy()
+        answer = answer.taken(place) if states.any() else replace(answer, value=repeated(ZERO, len(states)))
+        value, infinite = answer.value, self._infinite
         if isinstance(value, Extended):
-            infinite[states], value = value.infinite, value.finite
-        known = None if answer.known is None else answer.known[place] | ~states
-        return replace(answer, value=Extended(value.take(place), infinite), policy=policy, playable=good, known=known)
+            infinite, value = np.where(states, value.infinite, infinite), value.finite
+        known = None if answer.known is None else answer.known | ~states
+        return replace(answer, value=Extended(value, infinite), policy=policy, playable=good, known=known)

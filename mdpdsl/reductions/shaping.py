@@ -30,4 +30,4 @@ class Shaping:
             return replace(answer, value=Exact(value.exact))
         rounding = 4 * UNIT * (magnitude(value.floats) + magnitude(self._potential.floats))
         floats = Floating(np.nan_to_num(value.floats, posinf=0, neginf=0), answer.value.radius)
-        return replace(answer, value=floats, bound=rounded_up(answer.bound + rounding))
+        return replace(answer, value=floats, bound=rounded_up(answer.bound + rounding), errors=None)

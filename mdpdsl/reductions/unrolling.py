@@ -32,4 +32,4 @@ class Unrolling:
         first = (self._horizon - stage) * self._n
         states = slice(first, first + self._n)
         policy = answer.policy[states] - self.problem.process.choice_start[first]
-        return replace(answer, value=answer.value.take(states), policy=policy, playable=None)
+        return replace(answer.taken(states), policy=policy)

@@ -19,7 +19,7 @@ from mdpdsl.numerics.graphs.components import end_components
 from mdpdsl.numerics.linear import LinearSolver
 from mdpdsl.numerics.problem import GaveUp, Problem
 from mdpdsl.numerics.q_values import best_choices
-from mdpdsl.numerics.rounding import rounded_up, rounding_error
+from mdpdsl.numerics.rounding import RELATIVE, rounded_up, rounding_error
 from mdpdsl.numerics.tuning import BIAS_CLOSENESS, BIAS_ROUNDS
 from mdpdsl.proof.weights import certify
 from mdpdsl.reductions.answer import Answer, Effort
@@ -40,7 +40,8 @@ def solve_average(process: Process, runner: Runner) -> tuple[Answer, Bias | None
     if not runner.backend.is_exact:
         components = end_components(process)
         answer = best_gain(components, runner)
-        has_transients = answer.bound <= runner.aim and not components.inner.all() and not answer.effort.interrupted
+        is_done = answer.is_within(runner.aim, runner.relative) and not answer.effort.interrupted
+        has_transients = is_done and not components.inner.all()
         return _with_better_bias(process, answer, runner) if has_transients else answer, None
     solve: LinearSolver | None = None
     if goes_by_the_book(Problem(process, ONE), runner.job):
@@ -119,7 +120,7 @@ def _best_until(process: Process, is_anchor: Bools, answer: Answer) -> Bools:
     for totals in islice(spreading_policy_iteration(episodes), BIAS_ROUNDS):
         if not totals.residual > rounding_error(process, totals.values):
             break
-    bound = certify(episodes, totals.values, totals.policy, lambda proof: False).bound
+    bound = certify(episodes, totals, lambda proof: False).bound
     return best_choices(episodes, Floating(totals.values), bound)
 
 
@@ -128,11 +129,14 @@ def _with_better_bias(process: Process, answer: Answer, runner: Runner) -> Answe
     policy = likely_best_bias(process, answer.policy, BIAS_CLOSENESS, max(4, min(BIAS_ROUNDS, 10**6 // process.size)))
     if np.array_equal(policy, answer.policy):
         return answer
-    earned = best_gain(end_components(process.select(policy)), Runner(FAST, Job(runner.aim / 4)))
+    checker = Runner(FAST, Job(runner.aim / 4, relative=runner.relative))
+    earned = best_gain(end_components(process.select(policy)), checker)
     if earned.effort.interrupted:
         return replace(answer, effort=answer.effort + earned.effort)
-    bound = max(answer.bound, rounded_up((answer.value.floats - earned.value.floats).max(initial=0) + earned.bound))
-    return replace(answer, policy=policy, bound=bound) if bound <= runner.aim else answer
+    loss = (answer.value.floats - earned.value.floats).clip(min=0) + earned.state_errors
+    errors = np.maximum(answer.state_errors, loss * (1 + RELATIVE))
+    better = replace(answer, policy=policy, bound=max(answer.bound, rounded_up(errors.max())), errors=errors)
+    return better if better.is_within(runner.aim, runner.relative) else answer
 
 
 def bias_in_floats(chain: Process) -> Bias:

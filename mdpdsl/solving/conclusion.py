@@ -33,7 +33,7 @@ class Conclusion(NamedTuple):
 
 
 def conclude(query: Query, valuation: Valuation, error_bound: float, is_optimal: bool) -> Conclusion:
-    column = valuation.value
+    column, error_bound = valuation.value, float(valuation.bounds(query.states, error_bound).max())
     values = column.exact_at(query.states) if valuation.is_exact else column.floats[query.states]
     if valuation.known is not None and not valuation.known[query.states].all():
         error_bound = np.inf

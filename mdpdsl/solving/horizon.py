@@ -9,18 +9,20 @@ import numpy as np
 
 from mdpdsl.algorithms.backward_induction import backward_induction
 from mdpdsl.backends.exact import goes_by_the_book
+from mdpdsl.backends.fast.stages import repeated_backups
 from mdpdsl.backends.job import Job
 from mdpdsl.backends.precision.doubled import Doubled, DoubledBackup
 from mdpdsl.core.arrays import Array, Floats, Ints
-from mdpdsl.core.columns import Exact, Floating
+from mdpdsl.core.columns import TINY, Exact, Floating
 from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
 from mdpdsl.core.progress import announce
 from mdpdsl.numerics.bellman import backup, first_marked
 from mdpdsl.numerics.problem import GaveUp, Problem, zeros
 from mdpdsl.numerics.q_values import best_choices
 from mdpdsl.numerics.rounding import UNIT, magnitude, rounded_up
-from mdpdsl.numerics.tuning import MOST_STAGE_VALUES, MOST_UNROLLED_ENTRIES
-from mdpdsl.proof.certificate import stage_error, stage_policy
+from mdpdsl.numerics.tuning import CALL_ENTRIES, MOST_STAGE_VALUES, MOST_UNROLLED_ENTRIES
+from mdpdsl.proof.certificate import discount_slack
+from mdpdsl.proof.stages import has_radius, stage_error, stage_policy, stage_share
 from mdpdsl.reductions.answer import BEYOND_FLOATS, Answer, Effort
 from mdpdsl.reductions.unrolling import Unrolling
 from mdpdsl.solving.runner import Runner
@@ -32,6 +34,7 @@ Staged: TypeAlias = Callable[[int], Answer]  # each stage's policy is found when
 class Stages:
     at: Callable[[int], Problem]
     horizon: int
+    are_alike: bool  # but for the horizon itself
 
     def backward(self, values: Array, first: int = 0, last: int | None = None) -> Iterator[Array]:
         """The values at each stage from `last` down to `first`, given those that follow."""
@@ -53,36 +56,58 @@ def solve_horizon(stages: Stages, runner: Runner) -> Staged:
         if runner.backend.is_exact:
             return _in_floats(stages, Job(), str(reason))
         return partial(_nothing, stages, str(reason))
-    if runner.aim < answers(0).bound < np.inf and runner.may_refine():
+    if runner.aim < answers(0).bound < np.inf and not runner.relative and runner.may_refine():
         return _in_doubled_floats(stages, runner.job)
     return answers
 
 
+def _runs(stages: Stages, job: Job, longest: int) -> Iterator[range]:
+    """All stages in runs, from the last, for as long as the budget will see it through. The horizon is a run alone."""
+    for last in stages.horizon + 1, *range(stages.horizon, 0, -longest):
+        done = stages.horizon + 1 - last
+        announce(f"stage {last - 1:,}", done / (stages.horizon + 1))
+        job.keep_to_budget()
+        if done > 1 and job.spent > job.budget / 16:
+            job.expect(job.spent * last / done)
+        yield range(max(0, last - (longest if done else 1)), last)
+
+
 def _countdown(stages: Stages, job: Job) -> Iterator[Problem]:
-    """Each stage, from the last, for as long as the budget will see it through."""
-    stride = max(1, 1000 // stages.at(0).process.size)
-    for done in range(stages.horizon + 1):
-        if done % stride == 0:
-            announce(f"stage {stages.horizon - done:,}", done / (stages.horizon + 1))
-            job.keep_to_budget()
-            if done > 1 and job.spent > job.budget / 16:
-                job.expect(job.spent * (stages.horizon + 1 - done) / done)
-        yield stages.at(stages.horizon - done)
+    runs = _runs(stages, job, max(1, 1000 // stages.at(0).process.size))
+    return (stages.at(stage) for run in runs for stage in reversed(run))
 
 
 def _in_floats(stages: Stages, job: Job, stopped: str = BEYOND_FLOATS) -> Staged:
-    def bounded_backup(problem: Problem, following: tuple[Floats, float]) -> tuple[Floats, float]:
-        values = backup(problem, following[0])
-        return values, stage_error(problem, values, *following)
+    process = stages.at(0).process
+    values, bound, worst = np.zeros((stages.horizon + 2, process.n_states)), 0.0, 0.0
+    share, signs = 0.0, set[int]()
+    # A run of stages is backed up in one call and shares one bound, so it is kept short beside the horizon.
+    longest = max(1, min(stages.horizon // 64, CALL_ENTRIES // process.size))
+    for run in _runs(stages, job, longest if stages.are_alike and not has_radius(process) else 1):
+        problem, own = stages.at(run.start), values[run.start : run.stop]
+        repeated_backups(problem, values[run.start : run.stop + 1], stages.horizon)
+        error = stage_error(problem, own.ravel(), values[run.stop], 0.0)
+        worst = max(worst, rounded_up(error * _worth(problem, len(run)) + problem.gamma * bound))
+        bound = rounded_up(error * _worth(problem, len(run)) + problem.gamma ** len(run) * bound)
+        if job.relative:
+            share, reward = share + len(run) * stage_share(problem.process), problem.process.reward
+            signs |= {int(reward.signs.min()), int(reward.signs.max())}
+    share = 1.1 * share if share < 0.01 and not signs >= {-1, 1} else 0.0  # the shares compound
+    worst = max(worst, rounded_up(share * magnitude(values))) if share else worst
+    return partial(_float_stage, stages, values, worst, share, Effort(stages.horizon, stopped))
 
-    after = zeros(stages.at(0))
-    values, bounds = zip(*backward_induction(_countdown(stages, job), (after, 0.0), bounded_backup), strict=True)
-    return partial(_float_stage, stages, [*reversed(values), after], max(bounds), Effort(stages.horizon, stopped))
+
+def _worth(problem: Problem, steps: int) -> float:
+    """Of an error that is made at each of these steps."""
+    return min(steps, 1 / discount_slack(problem)) if discount_slack(problem) > 0 else steps
 
 
-def _float_stage(stages: Stages, values: Sequence[Floats], bound: float, effort: Effort, stage: int) -> Answer:
+def _float_stage(stages: Stages, values: Floats, bound: float, share: float, effort: Effort, stage: int) -> Answer:
+    """With a `share`, no error is more than that of its value, but for underflow."""
     own = values[stage] if bound < np.inf else np.nan_to_num(values[stage], posinf=0, neginf=0)
-    return Answer(Floating(own), stage_policy(stages.at(stage), values[stage], values[stage + 1]), bound, False, effort)
+    policy = stage_policy(stages.at(stage), values[stage], values[stage + 1], relative=share > 0)
+    errors = share * np.abs(own) + 2 * TINY * (stages.horizon + 1 + bound / UNIT) if share else None
+    return Answer(Floating(own), policy, bound, False, effort, errors=errors)
 
 
 def _in_doubled_floats(stages: Stages, job: Job) -> Staged:

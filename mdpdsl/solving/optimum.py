@@ -21,12 +21,12 @@ from mdpdsl.solving.task import Task
 def optimise(model: Model, settings: Settings) -> Solution:
     """V*, and a policy that attains it. Constraints are a question of their own, which calls this."""
     model.refuse_features("this", set(Feature) - {Feature.CONSTRAINTS})
-    return _solve(Task(model, None, settings.initial), settings)
+    return _solve(Task(model, None, settings.initial, settings.relative), settings)
 
 
 def policy_value(model: Model, policy: Policy, settings: Settings) -> Solution:
     """What a policy earns. Only its own actions count, so it may have a total where the model has none."""
-    return _solve(Task(model, policy, settings.initial), settings)
+    return _solve(Task(model, policy, settings.initial, settings.relative), settings)
 
 
 def _solve(task: Task, settings: Settings) -> Solution:

@@ -18,7 +18,6 @@ from mdpdsl.core.numbers import binary_value
 from mdpdsl.core.progress import announce
 from mdpdsl.numerics.bellman import action_values
 from mdpdsl.numerics.chains.long_run import cut_at
-from mdpdsl.numerics.graphs.components import strong_components
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import UNIT, magnitude, rounded_up
 from mdpdsl.numerics.tuning import CHEAP_COST
@@ -48,7 +47,7 @@ def _in_two_pieces(problem: Problem, solver: Solver) -> Answer | None:
     """The values of the components downstream are rewards for those upstream. No value moves by more than those
     rewards do, so the two bounds add up. None if the problem is one component, or a piece falls short.
     """
-    process, label = problem.process, strong_components(problem.process)
+    process, label = problem.process, problem.decomposition.label
     cuts = np.unique(label)[1:]  # a label counts the states downstream of it
     if not len(cuts):
         return None

@@ -18,6 +18,7 @@ class Settings:
     tolerance: float = 1e-6  # 0 asks for as much as the backend can prove
     sweeps: int | None = None
     budget: float | None = None  # seconds of work for a backend that is named
+    relative: bool = False  # the tolerance is a share of each value's own size
     frugal: bool = False  # a backend declines a model that is plainly too costly for it
     independent: bool = False  # `exact` takes no hint from floats, where that is affordable
     initial: Floats | None = field(default=None, compare=False)  # values to begin from, in the user's sign
@@ -35,4 +36,6 @@ class Settings:
     def job(self, size: int) -> Job:
         """For a model with this many entries."""
         budget = self.budget or BUDGET_SECONDS * math.sqrt(max(1, size / BUDGET_ENTRIES))
-        return Job(float(self.tolerance), self.sweeps, float(budget), self.frugal, self.independent)
+        return Job(
+            float(self.tolerance), self.sweeps, float(budget), self.frugal, self.independent, bool(self.relative)
+        )

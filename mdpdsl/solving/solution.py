@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats
+from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.core.columns import Column, as_number
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import NO_ACTION, Constraint, Model
@@ -17,6 +17,11 @@ from mdpdsl.core.result import Result
 from mdpdsl.solving.conclusion import Conclusion, conclude
 from mdpdsl.solving.start import at_start, value_at_start
 from mdpdsl.solving.valuation import Valuation
+
+if TYPE_CHECKING:
+    from sympy import Expr
+
+UserNumber: TypeAlias = "Expr | float"  # from sympy if exact
 
 
 class ToleranceWarning(RuntimeWarning):
@@ -41,6 +46,7 @@ class Solution(Result):
     steps: int = 0
     states_backed_up: int | None = None  # by a backend that does not visit them all
     guided: bool = False  # whether another method told the backend where to begin
+    relative: bool = False  # whether the tolerance is a share of each value
     quantities: Mapping[str, "Solution"] = field(default_factory=dict)  # the others, under this policy
     prices: Sequence[Number] = ()  # of each constraint, if this is the constrained optimum
     multipliers: Sequence[Rational] = ()  # the prices that prove it, which may be higher where it has a kink
@@ -49,7 +55,7 @@ class Solution(Result):
     shown_state: int | None = None  # show this state alone
     shows_q: bool = False
 
-    def showing(self, state: Any = None, stage: int | None = None, q: bool = False) -> "Solution":
+    def showing(self, state: object = None, stage: int | None = None, q: bool = False) -> "Solution":
         """The same solution, printed for one state, for another stage, or with Q."""
         shown = replace(self, stage=self._checked(stage), shows_q=q)
         return shown if state is None else replace(shown, shown_state=shown._locate(state, None)[1])
@@ -74,6 +80,17 @@ class Solution(Result):
         valuation = self.at()
         floats = valuation.value.floats
         return floats.copy() if valuation.known is None else np.where(valuation.known, floats, np.nan)
+
+    @property
+    def actions(self) -> Ints:
+        """For each state, the position in `action_names` of what it plays; -1 where `action` gives None."""
+        valuation = self.at()
+        plays = (valuation.choice != NO_ACTION) & (True if valuation.known is None else valuation.known)
+        return np.where(plays, valuation.model.action[valuation.choice].astype(np.int64), NO_ACTION)
+
+    @property
+    def action_names(self) -> list[str]:
+        return list(self.model.action_names)
 
     @property
     def policy(self) -> Policy:
@@ -101,7 +118,7 @@ class Solution(Result):
             raise SpecError(f"{quantity} has no total under this policy")
         return self.quantities[quantity].showing(stage=self.stage)
 
-    def price(self, quantity: str) -> Any:
+    def price(self, quantity: str) -> UserNumber:
         """How much the constrained optimum improves for each unit of slack in the bounds on a quantity."""
         prices = [p for p, each in zip(self.prices, self.model.constraints, strict=False) if each.quantity == quantity]
         if not prices:
@@ -119,14 +136,14 @@ class Solution(Result):
         slack = sign * ((binary_value(value) if isinstance(value, float) else value) - constraint.bound)
         return True if slack >= binary_value(error) else False if slack < -binary_value(error) else None
 
-    def probabilities(self, state: Any, stage: int | None = None) -> dict[str, Any]:
+    def probabilities(self, state: object, stage: int | None = None) -> dict[str, UserNumber]:
         """Of each action that the policy plays."""
         valuation, index = self._locate(state, stage)
         rule, name = valuation.rule, valuation.model.action_name
         items = range(rule.start[index], rule.start[index + 1]) if rule else ()
         return {played: self._number(rule.weight, k) for k in items if rule and (played := name(rule.choice[k]))}
 
-    def value(self, state: Any = None, stage: int | None = None) -> Any:
+    def value(self, state: object = None, stage: int | None = None) -> UserNumber:
         """V, or the gain under `average`: a `sympy.Rational` if exact, otherwise a float.
 
         By default it is that of `start`, or the answer to a property, which for a threshold is True or False.
@@ -146,28 +163,28 @@ class Solution(Result):
         mean = value_at_start(valuation)
         return to_sympy(mean) if self.is_exact else mean
 
-    def gain(self, state: Any = None) -> Any:
+    def gain(self, state: object = None) -> UserNumber:
         if not self.model.criterion.average:
             raise SpecError("gain needs the average criterion")
         return self.value(state)
 
-    def bias(self, state: Any) -> Any:
+    def bias(self, state: object) -> UserNumber:
         valuation, index = self._locate(state, None)
         if valuation.bias is None:
             raise SpecError("bias needs the average criterion")
         return self._number(valuation.bias, index)
 
-    def q(self, state: Any, action: Any, stage: int | None = None) -> Any:
+    def q(self, state: object, action: object, stage: int | None = None) -> UserNumber:
         valuation, index = self._locate(state, stage)
         return self._number(valuation.q, valuation.model.choice(index, action))
 
-    def action(self, state: Any, stage: int | None = None) -> str | None:
+    def action(self, state: object, stage: int | None = None) -> str | None:
         """None in a terminal state, and where an evaluated policy mixes actions."""
         valuation, index = self._locate(state, stage)
         choice = int(valuation.choice[index])
         return None if choice == NO_ACTION else valuation.model.action_name(choice)
 
-    def optimal_actions(self, state: Any, stage: int | None = None) -> list[str]:
+    def optimal_actions(self, state: object, stage: int | None = None) -> list[str]:
         """In the order written. From floats, these are all that the bound cannot rule out."""
         valuation, index = self._locate(state, stage)
         return [name for name, choice in valuation.model.actions(index).items() if valuation.optimal[choice]]
@@ -182,7 +199,7 @@ class Solution(Result):
         self.model.check_stage(stage)
         return stage
 
-    def _locate(self, state: Any, stage: int | None) -> tuple[Valuation, int]:
+    def _locate(self, state: object, stage: int | None) -> tuple[Valuation, int]:
         stage = self._checked(stage)
         valuation, index = self.at(stage), self.model.states.index(state)
         if valuation.known is not None and not valuation.known[index]:
@@ -190,5 +207,5 @@ class Solution(Result):
             raise SpecError(f"state {self.model.states.describe(index)} {why}")
         return valuation, index
 
-    def _number(self, column: Column, index: int) -> Any:
+    def _number(self, column: Column, index: int) -> UserNumber:
         return as_number(column, index, self.is_exact)

@@ -29,6 +29,7 @@ def at_start(valuation: Valuation, bound: float) -> tuple[Number, float]:
     """The mean over the start of values that have this bound, and a bound on its error."""
     start, mean = valuation.model.start, value_at_start(valuation)
     assert start is not None
+    bound = float(valuation.bounds(start.states, bound).max())
     if valuation.is_exact or len(start.states) == 1 or not np.isfinite(to_float(mean)):
         return mean, bound
     terms = Floating(valuation.value.floats[start.states]) * start.probability

@@ -8,7 +8,7 @@ from mdpdsl.core.columns import column_of
 from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.numerics.problem import zeros
-from mdpdsl.proof.certificate import certify_stage
+from mdpdsl.proof.stages import certify_stage
 from mdpdsl.solving.task import Task
 from mdpdsl.solving.valuation import Valuation, look_ahead
 

@@ -35,6 +35,7 @@ class Task:
     model: Model
     policy: Policy | None = None
     initial: Floats | None = field(default=None, compare=False)  # values to begin from, in the user's sign
+    relative: bool = False  # whether to report a bound for each state
 
     @property
     def approximation(self) -> Diagnostic | None:
@@ -53,12 +54,13 @@ class Task:
         return np.inf if cost <= AFFORDABLE_COST and self.approximation else cost
 
     def problem(self, stage: int = 0) -> Problem:
-        varies = self.model.is_staged or (self.policy and len(self.policy.rules) > 1)
-        return self._problem(stage) if stage == self.model.horizon or (stage and varies) else self._first_problem
+        is_first = stage != self.model.horizon and (not stage or self.stages.are_alike)
+        return self._first_problem if is_first else self._problem(stage)
 
     @cached_property
     def stages(self) -> Stages:
-        return Stages(self.problem, self.model.horizon or 0)
+        vary = self.model.is_staged or (self.policy and len(self.policy.rules) > 1)
+        return Stages(self.problem, self.model.horizon or 0, are_alike=not vary)
 
     def rule(self, stage: int) -> Rule | None:
         return self.policy.at(stage) if self.policy and stage != self.model.horizon else None
@@ -68,8 +70,9 @@ class Task:
         solve = self._average if criterion.average else self._endless if criterion.horizon is None else self._horizon
         answer, find_stage = solve(replace(runner, approximation=lambda: self.approximation))
         effort, tolerance = answer.effort, runner.job.tolerance
-        falls_short = answer.bound > tolerance or effort.interrupted or (backend.is_exact and not answer.is_exact)
-        aim = "an exact answer" if backend.is_exact else f"the tolerance {tolerance:g}"
+        arrived = answer.is_exact if backend.is_exact else answer.is_within(tolerance, runner.relative)
+        falls_short = effort.interrupted or not arrived
+        aim = "an exact answer" if backend.is_exact else f"the {'relative ' * runner.relative}tolerance {tolerance:g}"
         return Solution(
             self.model,
             backend.name,
@@ -82,6 +85,7 @@ class Task:
             steps=effort.steps,
             states_backed_up=effort.backed_up,
             guided=effort.guided,
+            relative=runner.relative,
         )
 
     def _endless(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
@@ -96,7 +100,8 @@ class Task:
 
     def _horizon(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
         answers = solve_horizon(self.stages, runner)
-        return answers(0), partial(self._stage_valuation, answers)
+        known = None if self.model.exists is None else self.model.exists[0]
+        return replace(answers(0), known=known), partial(self._stage_valuation, answers)
 
     def _average(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
         process = self.problem().process
@@ -124,7 +129,8 @@ class Task:
 
     def _valuation(self, answer: Answer, following: Column, stage: int) -> Valuation:
         rule = self.rule(stage) or Rule.pure(answer.policy)
-        return look_ahead(self.model.at(stage), answer.value, following, answer.margin, rule, answer.known)
+        valuation = look_ahead(self.model.at(stage), answer.value, following, answer.margin, rule, answer.known)
+        return replace(valuation, errors=answer.errors if self.relative else None)
 
     @cached_property
     def _first_problem(self) -> Problem:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints
+from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.policy import Rule
@@ -31,6 +31,11 @@ class Valuation:
     bias: Column | None = None
     bias_bound: float = 0.0  # from the true bias of `rule`
     known: Bools | None = None  # the states to report; None for all
+    errors: Floats | None = None  # a bound for each state, under a relative tolerance
+
+    def bounds(self, states: Ints, bound: float) -> Floats:
+        """On the errors of these states' values, given a bound on all."""
+        return np.full(len(states), bound) if self.errors is None else np.minimum(self.errors[states], bound)
 
     @cached_property
     def q(self) -> Column:

@@ -9,7 +9,8 @@ import pytest
 
 import mdpdsl
 from benchmarks import arrays, unseen
-from mdpdsl.backends.fast.waves import waves
+from mdpdsl.backends import fast
+from mdpdsl.backends.job import Job
 from mdpdsl.numerics.linear.krylov import Krylov
 from mdpdsl.numerics.problem import Problem
 from tests.numerics.models import load, optimum, problem_of
@@ -32,13 +33,15 @@ def test_a_few_waves_solve_a_shuffled_grid():
     assert np.abs(solution.values - optimum(model, solution.at().choice)).max() <= 1e-6
 
 
-def test_an_absorbing_state_is_a_goal_and_a_queue_has_none():
-    n = 2000
-    spec = f"discount 0.999\nstates 0..{n}\naction on:\n state' = min(state + 1, {n})\n cost state < {n}"
+def test_an_absorbing_state_is_a_way_out_and_a_queue_has_none():
+    n = 20_000
+    spec = f"discount 0.9999\nstates 0..{n}\naction on:\n state' = min(state + 1, {n})\n cost state < {n}"
     model = mdpdsl.loads(spec)
-    first = next(waves(Problem(model.process, model.discount)))
-    assert first.values[0] == pytest.approx(-(1 - 0.999**n) / 0.001)
-    assert not list(waves(problem_of(arrays.tandem(30))))
+    first = next(fast.steps(Problem(model.process, model.discount), Job()))
+    assert first.values[0] == pytest.approx(-(1 - 0.9999**n) / 0.0001)
+    queue = problem_of(arrays.tandem(100))
+    next(fast.steps(queue, Job()))
+    assert "decomposition" not in vars(queue)
 
 
 def test_it_falls_back_when_the_iterative_solver_makes_no_headway(monkeypatch):

@@ -10,8 +10,9 @@ from mdpdsl.algorithms.value_iteration import gauss_seidel
 from mdpdsl.backends.fast.rounds import sweep_at_once
 from mdpdsl.numerics import jit
 from mdpdsl.numerics.bellman import greedy
-from mdpdsl.numerics.graphs.components import OUTSIDE, end_components, strong_components
+from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
 from mdpdsl.numerics.graphs.search import search_backward
+from mdpdsl.numerics.graphs.strong import decompose
 from mdpdsl.numerics.inplace import Rows
 from mdpdsl.numerics.linear.krylov import Krylov
 from tests.numerics.models import earnings, problem_of
@@ -65,7 +66,7 @@ def test_end_components_are_the_largest_closed_and_connected_sets(either_way):
 
 def test_strong_components_come_in_topological_order(either_way):
     table = [[(0, {3: 1})], [(0, {})], [(0, {1: 1}), (0, {3: 1})], [(0, {2: 1})]]
-    label = strong_components(brute.to_model(table).process)
+    label = decompose(brute.to_model(table).process).label
     assert label[1] < label[2] == label[3] < label[0]
 
 

@@ -30,7 +30,7 @@ def passes(model, values, policy, bias=()):
 def test_it_imports_only_the_model():
     tree = ast.parse(Path(module.__file__).read_text(encoding="utf-8"))
     ours = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and "mdpdsl" in node.module}
-    assert ours == {"mdpdsl.core.model", "mdpdsl.core.numbers"}
+    assert ours == {"mdpdsl.core.model", "mdpdsl.core.numbers", "mdpdsl.core.policy"}
 
 
 @pytest.mark.parametrize("seed", range(25))

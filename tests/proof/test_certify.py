@@ -13,9 +13,10 @@ import mdpdsl
 from mdpdsl.backends.precision.refinement import refinements
 from mdpdsl.core.columns import Floating, exact_column
 from mdpdsl.core.numbers import binary_value, rational
-from mdpdsl.numerics.problem import Problem
+from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.rounding import rounding_error
-from mdpdsl.proof.certificate import certify_exactly, certify_gains, certify_stage, stage_error
+from mdpdsl.proof.certificate import certify_exactly, certify_gains
+from mdpdsl.proof.stages import certify_stage, stage_error
 from mdpdsl.proof.weights import certify
 from tests.solving import brute_force as brute
 
@@ -26,7 +27,7 @@ def problem_of(table, discount):
 
 def tightest(problem, values):
     with np.errstate(all="ignore"):
-        return certify(problem, np.array(values, float), None, lambda proof: False)
+        return certify(problem, Step(np.array(values, float)), lambda proof: False)
 
 
 def ending_table(seed):

@@ -11,7 +11,8 @@ import mdpdsl
 from tests.small_specs import RACING
 
 WAIT_OR_QUIT = "discount 1\nstates s, out\nterminal out\ntransitions:\n    s, wait -> s\n    s, quit -> out cost 1\n"
-WAIT_OR_WIN = WAIT_OR_QUIT.replace("cost 1", "reward 1")
+PACE_OR_QUIT = WAIT_OR_QUIT.replace("s, out", "s, t, out").replace("s, wait -> s", "s, pace -> t\n    t, pace -> s")
+PACE_OR_WIN = PACE_OR_QUIT.replace("cost 1", "reward 1")
 MILL = WAIT_OR_QUIT.replace("s, wait -> s", "s, wait -> s reward 1")
 TRAP = "discount 1\nstates s, pit, out\nterminal out\ntransitions:\n    s, go -> out\n    pit, stay -> pit cost 1\n"
 SWING = """discount 1
@@ -43,15 +44,16 @@ FAULTS = {
         RACING,
     ),
     "the certificate forgets the discount": ("proof.certificate:discount_slack", "return ", "return 9e9 * ", RACING),
-    "an idle component may not stay": ("reductions.total:solve_total", "not must_end", "False", WAIT_OR_QUIT),
+    "an idle component may not stay": ("reductions.total:solve_total", "not must_end", "False", PACE_OR_QUIT),
     "a proper policy may stay": ("reductions.total:solve_total", "not must_end", "True", PROPER),
-    "staying pays": ("reductions.total:solve_total", "repeated(ZERO,", "repeated(ZERO + 2,", WAIT_OR_WIN),
-    "a tie may wait for ever": ("reductions.ties:first_written", "if failing.any()", "if False", WAIT_OR_WIN),
+    "staying pays": ("reductions.total:solve_total", "repeated(ZERO,", "repeated(ZERO + 2,", PACE_OR_WIN),
+    "a tie may wait for ever": ("reductions.ties:first_written", "if failing.any()", "if False", PACE_OR_WIN),
+    "a loop that pays is dropped": ("reductions.total.loops:without_idle_loops", "& is_free", "", MILL),
     "inf is taken for -inf": ("reductions.total.infinite:FiniteStates", "[np.inf, -np.inf]", "[-np.inf] * 2", MILL),
     "-inf is taken for inf": ("reductions.total.infinite:FiniteStates", "[np.inf, -np.inf]", "[np.inf] * 2", TRAP),
     "a cost is taken for 0": ("reductions.total.cycles:possible_signs", "signs < 0", "signs < -1", TRAP),
     "a trap is missed": ("reductions.total.infinite:cannot_be_sure", "~search_backward", "search_backward", TRAP),
-    "finite values are lost": ("reductions.restriction:Restriction.lift", "value.take(place)", "-value.take(place)",
+    "finite values are lost": ("reductions.restriction:Restriction.lift", "Extended(value,", "Extended(-value,",
         TRAP.replace("s, go -> out", "s, go -> out reward 3")),
     "the potential is lost": ("reductions.shaping:Shaping", "+ self._potential\n", "+ -self._potential\n", SWING),
     "a stage reads itself": ("reductions.unrolling:Unrolling", "self._horizon - stage", "stage", STAGED),

@@ -105,12 +105,19 @@ action on when not side:
     assert_near(solution, (7, True), 5 + Fraction(1, 7))
 
 
-@pytest.mark.parametrize("reward", ["exp(-1000)", "sqrt(2) * sqrt(2) - 2", "2 - sqrt(2) * sqrt(2)"])
+LOOP = "discount 1\nstates s\naction loop:\n    reward {}\naction leave:\n    stop\npolicy both = uniform"
+
+
+@pytest.mark.parametrize("reward", ["exp(-1000)", "-exp(-1000)"])
 def test_the_sign_of_an_irrational_loop_is_never_guessed(reward):
-    spec = f"discount 1\nstates s\naction loop:\n    reward {reward}\naction leave:\n    stop\npolicy both = uniform"
     with pytest.raises(mdpdsl.SpecError, match="too close to 0"):
-        solved(spec)
-    assert mdpdsl.evaluate(mdpdsl.loads(spec), "both").value("s") == pytest.approx(0, abs=1e-6)
+        solved(LOOP.format(reward))
+    assert mdpdsl.evaluate(mdpdsl.loads(LOOP.format(reward)), "both").value("s") == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("reward", ["sqrt(2) * sqrt(2) - 2", "2 - sqrt(2) * sqrt(2)"])
+def test_an_irrational_loop_that_is_proven_to_pay_nothing_is_worth_0(reward):
+    assert solved(LOOP.format(reward)).value("s") == 0
 
 
 def test_an_approximate_model_may_still_idle_under_a_mixed_policy():
@@ -201,7 +208,7 @@ action ruin:
 
 
 def test_a_named_backend_keeps_its_budget_over_a_horizon():
-    solution = solved("horizon 1000000\nstates s\naction a:\n    reward 1", "vi", budget=0.5)
+    solution = solved("horizon 1000000\nstates s\naction a(k in 1..20000):\n    reward k", "vi", budget=0.5)
     assert "at this pace" in solution.shortfall
     assert solution.error_bound == math.inf
 

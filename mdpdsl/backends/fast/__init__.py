@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from mdpdsl.algorithms.policy_iteration import ending
 from mdpdsl.backends.fast.rounds import inexact_rounds
 from mdpdsl.backends.fast.spreading import spreading_policy_iteration
+from mdpdsl.backends.fast.topological import by_components
 from mdpdsl.backends.fast.waves import waves
 from mdpdsl.backends.job import Job
+from mdpdsl.core.arrays import members
+from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import has_numba
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.rounding import rounding_error
@@ -15,26 +21,65 @@ from mdpdsl.numerics.tuning import COMPILED_ENTRIES, DENSE_STATES, DIRECT_ENTRIE
 
 
 def steps(problem: Problem, job: Job) -> Iterator[Step]:
-    process, step = problem.process, None
-    is_dense = process.n_states <= DENSE_STATES and process.size <= COMPILED_ENTRIES * NUMPY_SPEED_UP
-    if is_dense or process.size <= DIRECT_ENTRIES or not has_numba():
-        yield from spreading_policy_iteration(problem, patience=PLAIN_ROUNDS)
-        return
-    for step in waves(problem):
-        yield step
-    values = problem.initial if step is None else step.values
-    for step in inexact_rounds(problem, values, job.tolerance / 2 / problem.effective_horizon):
-        yield step
-    assert step is not None and step.policy is not None
-    policy = ending(problem, step.policy, problem.first_policy)
-    yield from spreading_policy_iteration(replace(problem, initial=step.values), policy)
+    process = problem.process
+    solve = partial(_directly if _is_small(process) else _iteratively, relative=job.relative)
+    # A direct solve is only accurate beside the largest value, so it cannot meet a relative tolerance everywhere.
+    if job.relative if _is_small(process) else _has_a_way_out(process) and not _is_one_piece(problem):
+        return by_components(problem, job, solve)
+    return solve(problem, job.tolerance / 2 / problem.effective_horizon)
 
 
 def settled(problem: Problem, job: Job) -> Step:
     """The step at which floats can do no better, with a policy of finite value. It guides the slower backends."""
-    for step in steps(problem, Job(tolerance=0)):
+    for step in steps(problem, Job(tolerance=0, budget=job.budget, started=job.started)):
         job.keep_to_budget()
         if not step.residual > rounding_error(problem.process, step.values):
             break
     assert step.policy is not None
     return step._replace(policy=ending(problem, step.policy, problem.first_policy))
+
+
+def _directly(problem: Problem, target: float, relative: bool) -> Iterator[Step]:
+    return spreading_policy_iteration(problem, patience=PLAIN_ROUNDS)
+
+
+def _iteratively(problem: Problem, target: float, relative: bool) -> Iterator[Step]:
+    """`target` is the residual that will probably do."""
+    values = problem.initial
+    for step in waves(problem, relative) if problem.process.ends.any() else ():
+        yield step
+        values = step.values
+    for step in inexact_rounds(problem, values, 0.0 if relative else target):
+        yield step
+        if not step.residual > rounding_error(problem.process, step.values):
+            break
+    else:
+        assert step.policy is not None
+        policy = ending(problem, step.policy, problem.first_policy)
+        for step in spreading_policy_iteration(replace(problem, initial=step.values), policy):  # noqa: B020
+            yield step
+    if relative:  # what is left is the error of values that are tiny beside the largest, which sweeps wear down
+        yield from waves(replace(problem, initial=step.values), relative)
+
+
+def _is_one_piece(problem: Problem) -> bool:
+    """Whether one component has most of the states, so that cutting it out would only cost a copy."""
+    return bool(2 * np.diff(problem.decomposition.start).max() > problem.process.n_states)
+
+
+def _is_small(process: Process) -> bool:
+    """Whether policy iteration with direct solves is over before numba would have loaded, or there is no numba."""
+    is_dense = process.n_states <= DENSE_STATES and process.size <= COMPILED_ENTRIES * NUMPY_SPEED_UP
+    return is_dense or process.size <= DIRECT_ENTRIES or not has_numba()
+
+
+def _has_a_way_out(process: Process) -> bool:
+    """Whether an episode can end, or a state absorbs. Other models are seldom worth a search for components."""
+    if process.ends.any():
+        return True
+    first = process.outcome_start[process.choice_start]
+    lone = np.flatnonzero(np.diff(first) == np.diff(process.choice_start))  # each of their choices has one outcome
+    candidates = lone[process.successor[first[lone]] == lone]
+    outcomes, start = members(first, candidates)
+    stays = process.successor[outcomes] == candidates.repeat(np.diff(start))
+    return bool(len(candidates) and np.logical_and.reduceat(stays, start[:-1]).any())

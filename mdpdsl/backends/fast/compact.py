@@ -7,11 +7,10 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools, Floats, Ints, offsets
 from mdpdsl.core.columns import Floating
-from mdpdsl.core.numbers import ONE
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.inplace import Rows
 from mdpdsl.numerics.jit import ALWAYS, kernel
-from mdpdsl.numerics.problem import Problem
+from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.threads import in_halves
 
 
@@ -42,26 +41,37 @@ def places_among(choices: Ints, policy: Ints) -> Ints | None:
     return places if _merge(ALWAYS, choices, policy, places) == len(policy) else None
 
 
-class Reordered:
-    """The states in another order, with the discount folded into the rows and self-loops divided out. V is the same."""
+class Part:
+    """Some states in a given order, with the values of the others paid on leaving. Their V is the same."""
 
-    def __init__(self, problem: Problem, order: Ints) -> None:
-        p = problem.process
-        self._original, self._order, self._place = p, order, np.empty(len(order), np.int32)
-        self._place[order] = np.arange(len(order), dtype=np.int32)
-        start, reward, ends = np.zeros(p.n_choices + 1, np.int32), np.empty(p.n_choices), np.empty(p.n_choices, bool)
-        successor, probability = np.empty(len(p.successor), np.int32), np.empty(len(p.successor))
-        _reorder(ALWAYS, Rows.of(problem), p.ends, order, self._place, start, successor, probability, reward, ends)
-        choice_start, kept = offsets(np.diff(p.choice_start)[order]), slice(start[-1])
+    def __init__(self, problem: Problem, states: Ints, values: Floats, place: Ints, unloop: bool = False) -> None:
+        """`place` is -1 for every state. It is borrowed, so that a small part of a large model costs little.
+
+        `unloop` divides the self-loops out, which speeds up sweeps.
+        """
+        p, self._states = problem.process, states
+        first, after = p.choice_start[states], p.choice_start[states + 1]
+        choice_start = offsets(after - first)
+        self._choice_shift = first - choice_start[:-1].astype(np.int64)
+        n_choices, most = choice_start[-1], (p.outcome_start[after] - p.outcome_start[first]).sum()
+        start, reward, ends = np.zeros(n_choices + 1, np.int32), np.empty(n_choices), np.empty(n_choices, bool)
+        successor, probability = np.empty(most, np.int32), np.empty(most)
+        place[states] = np.arange(len(states), dtype=np.int32)
+        copy = Rows(choice_start, start, successor, probability, reward, problem.gamma)
+        _cut_out(ALWAYS, Rows.of(problem), p.ends, states, place, values, unloop, copy, ends)
+        place[states], kept = -1, slice(start[-1])
         process = Process(choice_start, start, successor[kept], Floating(probability[kept]), Floating(reward), ends)
-        self.problem = Problem(process, ONE)
+        self.problem = Problem(process, problem.discount, initial=None if problem.initial is None else values[states])
 
-    def values_back(self, values: Floats) -> Floats:
-        return values.take(self._place)
+    def copy_back(self, step: Step, values: Floats, policy: Ints) -> None:
+        assert step.policy is not None
+        values[self._states], policy[self._states] = step.values, step.policy + self._choice_shift
 
-    def policy_back(self, policy: Ints) -> Ints:
-        rank = policy.astype(np.int64) - self.problem.process.choice_start[:-1]
-        return np.asarray(self._original.choice_start[:-1] + rank.take(self._place))
+    def restored(self, step: Step) -> Step:
+        """In the original order, if this part has every state."""
+        values, policy = np.empty_like(step.values), np.empty(len(step.values), np.int64)
+        self.copy_back(step, values, policy)
+        return step._replace(values=values, policy=policy)
 
 
 @kernel
@@ -106,30 +116,27 @@ def _filter(choice_start: Ints, q: Floats, level: Floats, choices: Ints, start: 
 
 
 @kernel
-def _reorder(
-    rows: Rows,
-    ended: Bools,
-    order: Ints,
-    place: Ints,
-    start: Ints,
-    successor: Ints,
-    p: Floats,
-    reward: Floats,
-    ends: Bools,
+def _cut_out(
+    rows: Rows, ended: Bools, order: Ints, place: Ints, values: Floats, unloop: bool, copy: Rows, ends: Bools
 ) -> None:
+    _, start, successor, p, reward, _ = copy
     row = at = np.uint32(0)
     for state in order:
         for choice in range(rows.choice_start[state], rows.choice_start[state + 1]):
             first, last, stay = rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)], 0.0
-            for k in range(first, last):
+            for k in range(first, last if unloop else first):
                 if rows.successor[k] == state:
                     stay += rows.discount * rows.probability[k]
             divides = 0 < stay < 1 - 1e-6  # any nearer to 1, and the division would magnify the rounding
             visits = 1 / (1 - stay) if divides else 1.0
+            earned, leaves = rows.reward[choice], ended[choice]
             for k in range(first, last):
-                if not (divides and rows.successor[k] == state):
-                    successor[at], p[at] = place[rows.successor[k]], rows.discount * rows.probability[k] * visits
+                after, share = rows.successor[k], rows.probability[k]
+                if place[after] < 0:
+                    earned, leaves = earned + rows.discount * share * values[after], True
+                elif not (divides and after == state):
+                    successor[at], p[at] = place[after], share * visits
                     at += np.uint32(1)
-            reward[row], ends[row] = rows.reward[choice] * visits, ended[choice] or rows.discount < 1
+            reward[row], ends[row] = earned * visits, leaves
             row += np.uint32(1)
             start[row] = at

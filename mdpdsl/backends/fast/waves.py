@@ -1,6 +1,6 @@
-"""For models that run towards goals: in-place sweeps, outward from the goals.
+"""In-place sweeps, outward from where a problem is left.
 
-The states are put in layers by their distance from a goal, with strongly connected components in topological order.
+The states are put in layers by their distance from an exit.
 A wave moves outward through the layers and sweeps each several times as it passes, so a layer has settled before
 those far behind it are first read. One wave does the work of a hundred plain sweeps, and stays in the cache.
 """
@@ -9,88 +9,83 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdpdsl.backends.fast.compact import Reordered
+from mdpdsl.backends.fast.compact import Part
 from mdpdsl.core.arrays import Floats, Ints
-from mdpdsl.numerics.graphs.components import strong_components
-from mdpdsl.numerics.graphs.search import Search, search_backward
+from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
 from mdpdsl.numerics.jit import ALWAYS, kernel
 from mdpdsl.numerics.problem import Problem, Step
-from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, GREEDY_EVERY
+from mdpdsl.numerics.residuals import measured, residual_of
+from mdpdsl.numerics.rounding import RELATIVE
+from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, GREEDY_EVERY, WAVES_A_HALVING
 
 
-def waves(problem: Problem) -> Iterator[Step]:
-    """Nothing for a model without goals. It ends when it stops making good progress."""
-    search = _from_goals(problem)
-    if search is None:
-        return
-    order = np.concatenate([search.order, np.flatnonzero(~search.reached)]).astype(np.int32)
-    order = order[np.argsort(strong_components(problem.process)[order], kind="stable")]
-    distance = np.where(search.reached, search.distance, search.distance.max())[order]
+def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
+    """It ends when it stops making good progress."""
+    order, distance = _outward(problem)
     layer_start = np.flatnonzero(np.diff(distance, prepend=-1, append=-1)).astype(np.uint32)
-    reordered = Reordered(problem, order)
-    rows, values = Rows.of(reordered.problem), _pessimistic(problem, distance)
-    policy, n_layers = np.zeros(len(values), np.uint32), len(layer_start) - 1
-    stride = max(1, n_layers * CALL_ENTRIES // rows.size)
+    reordered = Part(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
+    rows, n_layers = Rows.of(reordered.problem), len(layer_start) - 1
+    values = _pessimistic(problem, distance) if problem.initial is None else problem.initial[order]
+    policy, stride = np.zeros(len(values), np.uint32), max(1, n_layers * CALL_ENTRIES // rows.size)
     # The deeper the model, the longer the residual may stay flat before it drops, and the worse other methods do.
-    patience, depth, previous = min(2 + distance.max() // 25, 12), 8, np.inf
-    while True:
-        fronts = range(0, n_layers + depth, stride)
-        change = max(_wave(ALWAYS, rows, layer_start, values, policy, depth, at, at + stride) for at in fronts)
-        yield Step(reordered.values_back(values), change, reordered.policy_back(policy))
-        patience -= not change < previous / 8
-        if patience <= 0:
-            return
-        depth, previous = (
-            min(2 * depth, DEEPEST_WAVE) if change > previous * 1e-3 or previous == np.inf else depth,
-            change,
-        )
+    patience, depth, record, earlier = 4.0 + n_layers // 25, 8, np.inf, None
+    while patience > 0:
+        before = values.copy()
+        for front in range(0, n_layers + depth, stride):
+            _wave(ALWAYS, rows, layer_start, values, policy, depth, front, front + stride)
+        step = measured(reordered.problem, values)._replace(policy=policy)
+        residual, _ = residual_of(reordered.problem, step, relative)
+        yield reordered.restored(step)
+        patience += WAVES_A_HALVING * min(np.log2(record / residual), 4) - 1 if 0 < residual < record else -1
+        if depth == DEEPEST_WAVE:
+            change = values - before
+            earlier = None if earlier is not None and _extrapolate(values, change, earlier) else change
+        elif residual > record * 1e-3 or record == np.inf:
+            depth *= 2
+        record = min(record, residual)
 
 
-def _from_goals(problem: Problem) -> Search | None:
-    """A goal is a state that is never left for another; failing those, any state that can end the episode."""
+def _outward(problem: Problem) -> tuple[Ints, Ints]:
+    """The states in order of their distance from an exit, and those distances."""
     process = problem.process
-    first = process.outcome_start[process.choice_start]
-    lone = np.flatnonzero(np.diff(first) <= np.diff(process.choice_start))
-    goals = np.zeros(process.n_states, bool)
-    goals[_never_left(ALWAYS, first, process.successor, lone)] = True
-    ending = process.choice_start.searchsorted(np.flatnonzero(process.ends), "right") - 1
-    if np.array_equal(np.flatnonzero(goals), np.unique(ending)):
-        search = problem.exits if goals.any() else None
-    else:
-        search = search_backward(process, goals)
-        search = search if len(search.order) >= len(problem.exits.order) else problem.exits
-    return search if search and 2 * len(search.order) > process.n_states else None
+    paying_exits = process.ends & (process.reward.floats != 0)  # the others tell nothing that values of 0 do not
+    sources = np.zeros(process.n_states, bool)
+    sources[process.state_of[paying_exits if paying_exits.any() else process.ends]] = True
+    search = search_backward(process, sources)
+    order = np.concatenate([search.order, np.flatnonzero(~search.reached)]).astype(np.int32)
+    return order, np.where(search.reached, search.distance, search.distance.max())[order]
 
 
 def _pessimistic(problem: Problem, distance: Ints) -> Floats:
-    """As if each step cost the most, and the way were twice as long. From below, news travels the way of the sweep."""
-    return np.asarray(problem.process.reward.floats.min(initial=0) * problem.worth_of(2 * distance))
+    """As if each step cost the most and the way were twice as long, so that the values rise outward from the exits.
+
+    Where no step costs, sweeps from 0 are quickest: they never have to wait for a cycle to be worn down.
+    """
+    reward, ends = problem.process.reward.floats, problem.process.ends
+    step = reward.min(where=~ends, initial=0)
+    return np.asarray(step * problem.worth_of(2 * distance) + (reward.min(where=ends, initial=0) if step else 0))
+
+
+def _extrapolate(values: Floats, change: Floats, earlier: Floats) -> bool:
+    """If no state's change shrinks faster than some ratio, the later ones add up to its geometric series at least
+    (Porteus, 1975). A bolder guess could overshoot where a policy can linger, and no sweep would wear that down.
+    """
+    moving = np.abs(earlier) > 16 * RELATIVE * np.abs(values)
+    ratio = (change[moving] / earlier[moving]).min(initial=1)
+    if is_worthwhile := bool(0.2 < ratio < 1):
+        values += change * (ratio / (1 - ratio))
+    return is_worthwhile
 
 
 @kernel
-def _never_left(first: Ints, successor: Ints, states: Ints) -> Ints:
-    stays = np.ones(len(states), np.bool_)
-    for i, state in enumerate(states):
-        for k in range(first[state], first[state + 1]):
-            stays[i] &= successor[k] == state
-    return states[stays]
-
-
-@kernel
-def _wave(rows: Rows, layer_start: Ints, values: Floats, policy: Ints, depth: int, first: int, last: int) -> float:
-    """Move the front from layer `first` to `last`. Returns the largest change in a layer's final sweep."""
-    change = 0.0
+def _wave(rows: Rows, layer_start: Ints, values: Floats, policy: Ints, depth: int, first: int, last: int) -> None:
+    """Move the front from layer `first` to `last`."""
     for front in range(first, last):
         for layer in range(max(0, front - depth), min(front + 1, len(layer_start) - 1)):
-            sweep = front - layer
-            if sweep % GREEDY_EVERY:
+            if (front - layer) % GREEDY_EVERY:
                 for state in range(layer_start[layer], layer_start[layer + 1]):
                     values[state] = q_of(rows, policy[state], values)
             else:
                 for state in range(layer_start[layer], layer_start[layer + 1]):
-                    best, policy[state] = back_up_state(rows, state, values)
-                    if sweep == depth:
-                        change = max(change, abs(best - values[state]))
-                    values[state] = best
-    return change
+                    values[state], policy[state] = back_up_state(rows, state, values)

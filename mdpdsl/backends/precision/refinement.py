@@ -16,7 +16,7 @@ from mdpdsl.backends.precision.doubled import excess_over_one
 from mdpdsl.core.arrays import Floats, Ints, objects
 from mdpdsl.core.columns import Column, Exact, Floating, Ratios
 from mdpdsl.core.numbers import ONE, Rational, binary_value, to_float
-from mdpdsl.numerics.problem import Problem
+from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.q_values import best_choices
 from mdpdsl.numerics.rounding import magnitude
 from mdpdsl.numerics.tuning import REFINEMENT_ROUNDS, UNPROVEN_REFINEMENTS
@@ -47,7 +47,7 @@ def recentred(problem: Problem, values: Floats, policy: Ints) -> Iterator[Refine
     reward = process.reward + Floating(rent, excess_over_one(process) * abs(centre) if is_given else None)
     rest = Problem(replace(process, reward=reward), problem.discount, initial=values - centre)
     step = deque(spreading_policy_iteration(rest, policy), maxlen=1)[0]
-    proof = certify(rest, step.values, step.policy, lambda proof: proof.bound < math.inf)
+    proof = certify(rest, step, lambda proof: proof.bound < math.inf)
     yield Refinement(Floating(step.values + centre), proof.bound, proof.policy, process.n_choices)
 
 
@@ -57,7 +57,7 @@ def refinements(problem: Problem, values: Floats, policy: Ints | None) -> Iterat
     total, shift = np.zeros(len(values), object), 0  # V = (total + the value of `problem`) / 2**shift
     unproven = 0
     for round_number in range(REFINEMENT_ROUNDS):
-        proof = certify(problem, values, policy, lambda proof: proof.bound < math.inf)
+        proof = certify(problem, Step(values, policy=policy), lambda proof: proof.bound < math.inf)
         # With no proof it is still worth going on a little: a cycle may lose too little for these floats to see.
         unproven = 0 if proof.bound < magnitude(values) / 2 else unproven + 1
         if unproven > UNPROVEN_REFINEMENTS or not np.isfinite(values).all():

@@ -1,7 +1,17 @@
+from typing import Any
+
 import click
 
 import mdpdsl
-from mdpdsl.cli.options import Keywords, budget_option, comma_separated, model_options, sweeps_option, tolerance_option
+from mdpdsl.cli.options import (
+    Keywords,
+    budget_option,
+    comma_separated,
+    model_options,
+    relative_option,
+    sweeps_option,
+    tolerance_option,
+)
 from mdpdsl.cli.output import prints_result
 
 
@@ -17,10 +27,11 @@ from mdpdsl.cli.output import prints_result
     help="The backends to compare, or all. Default: vi,pi,exact,lp.",
 )
 @tolerance_option
+@relative_option
 @sweeps_option
 @budget_option
 @model_options
 @prints_result
-def command(specs: tuple[str, ...], backends: list[str], loading: Keywords, **settings: object) -> object:
+def command(specs: tuple[str, ...], backends: list[str], loading: Keywords, **settings: Any) -> object:
     """Compare the backends, and verify each claim. A folder means its specs."""
     return mdpdsl.check(specs, backends or None, **settings, **loading)

@@ -1,7 +1,15 @@
 import click
 
 import mdpdsl
-from mdpdsl.cli.options import Keywords, model_options, policy_option, solution_options, solver_options, spec_argument
+from mdpdsl.cli.options import (
+    Keywords,
+    model_options,
+    policy_option,
+    relative_option,
+    solution_options,
+    solver_options,
+    spec_argument,
+)
 from mdpdsl.cli.output import prints_result
 
 
@@ -10,8 +18,9 @@ from mdpdsl.cli.output import prints_result
 @policy_option(required=True)
 @solution_options
 @solver_options
+@relative_option
 @model_options
 @prints_result
-def command(spec: str, policy: str, loading: Keywords, solving: Keywords, showing: Keywords) -> object:
+def command(spec: str, policy: str, loading: Keywords, solving: Keywords, showing: Keywords, relative: bool) -> object:
     """Find V and Q of a policy."""
-    return mdpdsl.evaluate(mdpdsl.load(spec, **loading), policy, **solving, **showing)
+    return mdpdsl.evaluate(mdpdsl.load(spec, **loading), policy, relative=relative, **solving, **showing)

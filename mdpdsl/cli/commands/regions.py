@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 import mdpdsl
@@ -19,7 +21,7 @@ from mdpdsl.cli.output import prints_result
 @click.option("--tolerance", metavar="X", type=float, expose_value=False, help="Exact results meet any tolerance.")
 @model_options
 @prints_result
-def command(spec: str, over: tuple[str, ...], loading: Keywords, **settings: object) -> object:
+def command(spec: str, over: tuple[str, ...], loading: Keywords, **settings: Any) -> object:
     """Find where the optimal policy changes, with V* as a formula on each piece."""
     if len(over) > 1:
         raise click.UsageError("regions takes one --over; sweep takes several")

@@ -1,7 +1,7 @@
 import click
 
 import mdpdsl
-from mdpdsl.cli.options import Keywords, model_options, solution_options, solver_options, spec_argument
+from mdpdsl.cli.options import Keywords, model_options, relative_option, solution_options, solver_options, spec_argument
 from mdpdsl.cli.output import prints_result
 
 
@@ -9,8 +9,9 @@ from mdpdsl.cli.output import prints_result
 @spec_argument
 @solution_options
 @solver_options
+@relative_option
 @model_options
 @prints_result
-def command(spec: str, loading: Keywords, solving: Keywords, showing: Keywords) -> object:
+def command(spec: str, loading: Keywords, solving: Keywords, showing: Keywords, relative: bool) -> object:
     """Find V*, a policy that attains it, and every optimal action."""
-    return mdpdsl.solve(spec, **loading, **solving, **showing)
+    return mdpdsl.solve(spec, **loading, relative=relative, **solving, **showing)

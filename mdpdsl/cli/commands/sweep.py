@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import mdpdsl
-from mdpdsl.cli.options import Keywords, assignments, model_options, solver_options, spec_argument
+from mdpdsl.cli.options import Keywords, assignments, model_options, relative_option, solver_options, spec_argument
 from mdpdsl.cli.output import prints_result
 
 
@@ -22,6 +22,7 @@ from mdpdsl.cli.output import prints_result
 @click.option("--jobs", metavar="N", type=int, help="Solve in N processes.")
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on this Dask cluster.")
 @solver_options
+@relative_option
 @model_options
 @prints_result
 def command(spec: str, loading: Keywords, solving: Keywords, **sweeping: Any) -> object:

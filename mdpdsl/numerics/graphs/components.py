@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, frozen, offsets
+from mdpdsl.core.arrays import Bools, Ints, frozen
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.graphs.search import incoming
+from mdpdsl.numerics.graphs.strong import Decomposition, decompose
 from mdpdsl.numerics.jit import kernel
 
 OUTSIDE = -1
@@ -51,32 +52,31 @@ class Components:
         return self.process.within(self.of_state != OUTSIDE, self.inner)
 
 
-def end_components(process: Process, allowed: Bools | None = None) -> Components:
-    """Drop the choices that leave their strongly connected component, until none does."""
+def end_components(process: Process, allowed: Bools | None = None, known: Decomposition | None = None) -> Components:
+    """Drop the choices that leave their strongly connected component, until none does.
+
+    `known` is the decomposition of the whole graph, where that is at hand.
+    """
     inner = ~process.ends if allowed is None else allowed & ~process.ends
     graph = (process.choice_start, process.outcome_start, process.successor)
+    if known:
+        _drop_leaving(process.size, *graph, known.label.copy(), inner)
     label: Ints = np.zeros(process.n_states, np.int32)
     reach = 16
     while inner.any():
-        label = strong_components(process, inner)
-        changed = _drop_leaving(process.size, *graph, inner, label)
-        if not len(changed):
+        parts, count = decompose(process, inner), np.count_nonzero(inner)
+        label = parts.label.copy()
+        changed = _drop_leaving(process.size, *graph, label, inner)
+        if np.count_nonzero(inner) == count:
             break
         start, source = incoming(process, inner.copy(), np.arange(process.n_choices))
         _peel(process.size, *graph, process.state_of, start, source, inner, changed, reach)
         reach *= 2
-    states = np.flatnonzero(np.diff(offsets(inner)[process.choice_start]))
+    states = np.unique(process.choice_start.searchsorted(np.flatnonzero(inner), "right") - 1)
     _, first, number = np.unique(label[states], return_index=True, return_inverse=True)
     of_state = np.full(process.n_states, OUTSIDE)
     of_state[states] = np.argsort(np.argsort(first))[number]
     return Components(process, of_state, inner, states[np.sort(first)])
-
-
-def strong_components(process: Process, allowed: Bools | None = None) -> Ints:
-    """A label for each state's strongly connected component. No allowed choice leads to a higher label."""
-    allowed = frozen(np.ones(process.n_choices, bool) if allowed is None else allowed)
-    label: Ints = _tarjan(process.size, process.choice_start, process.outcome_start, process.successor, allowed)
-    return label
 
 
 def cannot_avoid(process: Process, traps: Bools) -> Bools:
@@ -88,58 +88,23 @@ def cannot_avoid(process: Process, traps: Bools) -> Bools:
 
 
 @kernel
-def _tarjan(choice_start: Ints, outcome_start: Ints, successor: Ints, inner: Bools) -> Ints:
-    """Without recursion. A component's label is the number of states that were labelled before it."""
-    n = len(choice_start) - 1
-    label, rank, low = np.full(n, -1, np.int32), np.zeros(n, np.int32), np.zeros(n, np.int32)
-    next_choice, next_outcome = np.zeros(n, np.int64), np.zeros(n, np.int64)
-    path, waiting = np.empty(n, np.int32), np.empty(n, np.int32)
-    depth = n_waiting = visited = 0
-    for root in range(n):
-        if rank[root] == 0:
-            path[0], depth = root, 1
-        while depth:
-            state = path[depth - 1]
-            if rank[state] == 0:
-                visited += 1
-                rank[state] = low[state] = visited
-                waiting[n_waiting] = state
-                n_waiting += 1
-                next_choice[state], next_outcome[state] = choice_start[state], outcome_start[choice_start[state]]
-            choice, k, child = next_choice[state], next_outcome[state], -1
-            while child < 0 and choice < choice_start[state + 1]:
-                if not inner[choice] or k == outcome_start[choice + 1]:
-                    choice += 1
-                    k = outcome_start[choice]
-                elif rank[successor[k]] == 0:
-                    child = successor[k]
-                else:
-                    if label[successor[k]] < 0:
-                        low[state] = min(low[state], low[successor[k]])
-                    k += 1
-            next_choice[state], next_outcome[state] = choice, k
-            if child >= 0:
-                path[depth] = child
-                depth += 1
-                continue
-            depth -= 1
-            labelled = visited - n_waiting
-            while low[state] == rank[state] and label[state] < 0:
-                n_waiting -= 1
-                label[waiting[n_waiting]] = labelled
-    return label
-
-
-@kernel
-def _drop_leaving(choice_start: Ints, outcome_start: Ints, successor: Ints, inner: Bools, label: Ints) -> Ints:
-    """Returns the states that lost a choice."""
-    changed = np.zeros(len(label), np.bool_)
-    for state in range(len(label)):
-        for choice in range(choice_start[state], choice_start[state + 1]):
-            for k in range(outcome_start[choice], outcome_start[choice + 1]):
-                if inner[choice] and label[successor[k]] != label[state]:
-                    inner[choice], changed[state] = False, True
-    return np.flatnonzero(changed)
+def _drop_leaving(choice_start: Ints, outcome_start: Ints, successor: Ints, label: Ints, inner: Bools) -> Ints:
+    """Also drops the choices into states that have none left, while that thins them out. Returns who lost a choice."""
+    changed, alive = np.zeros(len(label), np.bool_), np.arange(len(label) - 1, -1, -1).astype(np.int32)
+    count, before = len(label), np.inf
+    while count < 0.9 * before:
+        before, count = count, 0
+        for state in alive[: int(before)]:
+            stays = False
+            for choice in range(choice_start[state], choice_start[state + 1]):
+                for k in range(outcome_start[choice], outcome_start[choice + 1]):
+                    if inner[choice] and label[successor[k]] != label[state]:
+                        inner[choice], changed[state] = False, True
+                stays |= inner[choice]
+            alive[count], count = state, count + stays
+            if not stays:
+                label[state] = -1
+    return alive[:count][changed[alive[:count]]].astype(np.int64)
 
 
 @kernel

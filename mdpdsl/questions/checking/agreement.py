@@ -99,7 +99,9 @@ def _earnings(solutions: Mapping[str, Solution], tolerance: float) -> tuple[dict
         key = _fingerprint(policy)
         try:
             if key not in evaluated:
-                evaluated[key] = policy_value(solution.model, policy, Settings(tolerance=tolerance))
+                evaluated[key] = policy_value(
+                    solution.model, policy, Settings(tolerance=tolerance, relative=solution.relative)
+                )
         except SpecError as error:
             faults.append(Disagreement((name,), f"the policy of {name} has no value: {error.diagnostics[0].message}"))
             continue
@@ -130,6 +132,10 @@ class _Answer:
         return self.valuation.is_exact and self.solution.error_bound == 0
 
     @cached_property
+    def bounds(self) -> Floats:
+        return self.valuation.bounds(np.arange(len(self.known)), self.solution.error_bound)
+
+    @cached_property
     def known(self) -> Bools:
         known = self.valuation.known
         return np.ones(len(self.valuation.value), bool) if known is None else known
@@ -158,7 +164,8 @@ class _Answer:
 
     def apart(self, other: "_Answer", allowed: float = 0.0) -> Bools:
         """Where the intervals surely miss each other."""
-        reach = max(self.solution.error_bound, allowed) + other.solution.error_bound
+        sizes = np.nan_to_num(np.abs(self.valuation.value.floats), posinf=0) if self.solution.relative else 1
+        reach = np.maximum(self.bounds, allowed * sizes) + other.bounds
         if self.is_truth and other.is_truth:
             return np.asarray((self.valuation.value.exact != other.valuation.value.exact) & self.known & other.known)
         rounding = 4 * ULP * np.nan_to_num(np.abs(self.remainder) + np.abs(other.remainder)) + TINY
@@ -169,7 +176,7 @@ class _Answer:
     def side(self, state: int) -> Side:
         value = self.valuation.value
         number = value.exact_at(np.array([state]))[0] if self.valuation.is_exact else float(value.floats[state])
-        return Side(self.name, number, self.solution.error_bound)
+        return Side(self.name, number, float(self.bounds[state]))
 
     def place(self, state: int) -> str:
         model = self.solution.model

@@ -95,6 +95,7 @@ def check(
     tolerance: float = 1e-6,
     claims: FilePath | None = None,
     *,
+    relative: bool = False,
     sweeps: int | None = None,
     budget: float | None = None,
     decimals: int | None = None,
@@ -109,7 +110,7 @@ def check(
     """
     names = as_names(backends or DEFAULT_BACKENDS)
     names = as_names([each for name in names for each in (backend_names() if name == "all" else [name])])
-    settings = [Settings(name, tolerance, sweeps, budget, frugal=True, independent=True) for name in names]
+    settings = [Settings(name, tolerance, sweeps, budget, relative, frugal=True, independent=True) for name in names]
     extra = None if claims is None else read_source(claims)
     given = mdp if isinstance(mdp, Iterable) and not (isinstance(mdp, str) or is_frame(mdp)) else [mdp]
     specs = [spec for item in given for spec in _specs(item, claims)]

@@ -24,7 +24,7 @@ from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.tradeoffs.constrained import optimum
 from mdpdsl.solving.optimum import policy_value
 from mdpdsl.solving.settings import Settings
-from mdpdsl.solving.start import starting_at, value_at_start
+from mdpdsl.solving.start import starting_at
 
 _CRITERIA = ("discount", "interest", "horizon")
 _PIECE = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)
@@ -106,6 +106,7 @@ def sweep(
     executor: Executor | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    relative: bool = False,
     sweeps: int | None = None,
     budget: float | None = None,
     decimals: int | None = None,
@@ -118,7 +119,7 @@ def sweep(
     as a list or as text such as "1, 5..9, 0..1:0.1".
     `loading` is passed to `load`. A point that fails is kept with its error; if all do, the first error is raised.
     """
-    settings, (fixed, _) = Settings(backend, tolerance, sweeps, budget), sorted_options(loading)
+    settings, (fixed, _) = Settings(backend, tolerance, sweeps, budget, relative), sorted_options(loading)
     grid = _grid(over, fixed)
     if not isinstance(policy, str | None):
         raise SpecError("the policy of a sweep is a name from the spec, or uniform")
@@ -165,8 +166,8 @@ class _Job:
             return Point(number, solution.is_exact, bound, [], quantity, solution.shortfall)
         has_actions = len(model.start.states) == 1 and self.policy is None
         actions = solution.optimal_actions(model.states[model.start.states[0]]) if has_actions else []
-        number = value_at_start(solution.at())
-        return Point(number, solution.is_exact, solution.error_bound, actions, quantity, solution.shortfall)
+        number, bound = solution.at_start
+        return Point(number, solution.is_exact, bound, actions, quantity, solution.shortfall)
 
     def _require_named(self, declared: Sequence[str]) -> None:
         """Any other name would be read as a path, on the worker."""

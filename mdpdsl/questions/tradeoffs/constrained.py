@@ -16,7 +16,7 @@ import numpy as np
 from mdpdsl.backends.registry import EXACT, FAST, find_backend
 from mdpdsl.core.arrays import Bools
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, UnsuitableBackend
-from mdpdsl.core.model import Constraint, Model
+from mdpdsl.core.model import Constraint, Feature, Model
 from mdpdsl.core.numbers import ONE, ZERO, Number, Rational, binary_value, to_float
 from mdpdsl.core.policy import Rule
 from mdpdsl.numerics.problem import GaveUp
@@ -39,6 +39,8 @@ def optimum(model: Model, settings: Settings) -> Solution:
     """V*; or under constraints the optimal policy, evaluated, whose `error_bound` holds for the optimum too."""
     if not model.constraints:
         return optimise(model, settings)
+    if settings.relative:
+        model.refuse_features("--relative", set(Feature) - {Feature.CONSTRAINTS}, "give an absolute --tolerance")
     started = time.perf_counter()
     with np.errstate(all="ignore"):
         solution = _Search(model, settings).solution()

@@ -14,7 +14,7 @@ from mdpdsl.core.columns import Floating
 from mdpdsl.numerics.graphs.components import Components
 from mdpdsl.numerics.rounding import RELATIVE, magnitude, rounded_up
 from mdpdsl.reductions.answer import Answer, Effort, Solver
-from mdpdsl.reductions.average.gains import narrowing_gains
+from mdpdsl.reductions.average.gains import Gains, narrowing_gains
 from mdpdsl.reductions.collapse import Collapse
 
 
@@ -24,9 +24,10 @@ def best_gain(components: Components, solver: Solver) -> Answer:
     if not len(components):
         return Answer(Floating(np.zeros(process.n_states)), process.first_choices, 0.0, False, Effort())
     for gains in narrowing_gains(components, solver):
-        if gains.width <= solver.aim / 2:
+        middle: Floats = np.nan_to_num((gains.low + gains.high) / 2, posinf=0, neginf=0)
+        share = _share(gains, middle) if solver.relative else np.inf
+        if (share if solver.relative else gains.width / 2) <= solver.aim / 4:
             break
-    middle: Floats = np.nan_to_num((gains.low + gains.high) / 2, posinf=0, neginf=0)
     if len(components) == 1 and not process.ends.any():  # every policy gets there, so it only has to stay
         policy = np.where(components.of_state == 0, gains.policy, process.first_choices)
         answer = Answer(Floating(np.full(process.n_states, middle[0])), policy, 0.0, False, Effort())
@@ -35,7 +36,16 @@ def best_gain(components: Components, solver: Solver) -> Answer:
     else:
         answer = _best_component(components, middle, gains.policy, solver.to_within(solver.aim))
     bound = rounded_up(answer.bound + gains.width / 2 + RELATIVE * magnitude(middle))
-    return replace(answer, bound=bound, effort=gains.effort + answer.effort, playable=None)
+    errors = answer.state_errors * (1 + share) + share * np.abs(answer.value.floats) if share < 1 else None
+    return replace(answer, bound=bound, effort=gains.effort + answer.effort, playable=None, errors=errors)
+
+
+def _share(gains: Gains, middle: Floats) -> float:
+    """Of each gain, how much is in doubt. If the gains have one sign, so much of any mixture of them is."""
+    radius = np.maximum(gains.high - middle, middle - gains.low)
+    if middle.min() < 0 < middle.max():
+        return np.inf
+    return rounded_up((radius / np.abs(middle)).max(where=radius != 0, initial=0) + RELATIVE)
 
 
 def _best_component(components: Components, gain: Floats, staying: Ints, solver: Solver) -> Answer:

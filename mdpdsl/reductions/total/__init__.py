@@ -20,7 +20,7 @@ from mdpdsl.core.columns import Extended, repeated
 from mdpdsl.core.numbers import ZERO
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.graphs.components import OUTSIDE, Components, end_components
-from mdpdsl.numerics.graphs.search import UNREACHED, leads_to, search_backward
+from mdpdsl.numerics.graphs.search import UNREACHED, search_backward
 from mdpdsl.numerics.problem import GaveUp, Problem
 from mdpdsl.reductions.answer import Answer, Solver
 from mdpdsl.reductions.collapse import Collapse
@@ -28,23 +28,25 @@ from mdpdsl.reductions.restriction import Restriction
 from mdpdsl.reductions.ties import first_written
 from mdpdsl.reductions.total.cycles import NoTotal, classify, possible_signs
 from mdpdsl.reductions.total.infinite import FiniteStates, cannot_be_sure
+from mdpdsl.reductions.total.loops import without_idle_loops
 from mdpdsl.reductions.total.zero_mean import ZeroMeanCycles
 
 
 def solve_total(problem: Problem, solver: Solver, must_end: bool = False) -> Answer:
     """With `must_end`, staying in a cycle for ever is no option. Every state must then be able to end."""
+    pays, costs = possible_signs(problem.process.reward, solver)
+    problem = problem if must_end else without_idle_loops(problem, ~(pays | costs))
     process = problem.process
-    pays, costs = possible_signs(process.reward, solver)
-    if _every_cycle_costs(process, costs & ~pays) and problem.exits.reached.all():
-        return solver.solve(problem)
-    components = end_components(process)
+    components = end_components(process, known=problem.decomposition)
     if not len(components):
         return solver.solve(problem)
-    idle = end_components(process, components.inner & ~pays & ~costs)
+    is_idle = not (components.inner & (pays | costs)).any()
+    idle = components if is_idle else end_components(process, components.inner & ~pays & ~costs)
     if len(idle):
         collapse = Collapse(problem, idle, repeated(ZERO, len(idle)), np.full(len(idle), not must_end))
         with _choices_being(collapse.origin):
-            collapsed = _solve_busy(collapse.problem, end_components(collapse.problem.process), solver, must_end)
+            busy = None if is_idle else end_components(collapse.problem.process, known=collapse.problem.decomposition)
+            collapsed = _solve_busy(collapse.problem, busy, solver, must_end)
         answer, may_idle = collapse.lift(collapsed), collapse.may_stay(collapsed)
     else:
         answer, may_idle = _solve_busy(problem, components, solver, must_end), np.zeros(process.n_states, bool)
@@ -60,15 +62,9 @@ def solve_proper(problem: Problem, solver: Solver) -> Answer:
         return sure.lift(solve_total(sure.problem, solver, must_end=True))
 
 
-def _every_cycle_costs(process: Process, costs: Bools) -> bool:
-    """A quick test for the common case: each step costs, but for those that may end, or lead to a state that must."""
-    free = ~costs & ~process.ends
-    return not (free.any() and (free & ~leads_to(process, process.leads_nowhere)).any())
-
-
-def _solve_busy(problem: Problem, components: Components, solver: Solver, must_end: bool) -> Answer:
+def _solve_busy(problem: Problem, components: Components | None, solver: Solver, must_end: bool) -> Answer:
     """Every cycle that is left has some reward that is not 0."""
-    if not len(components):
+    if not components:
         return solver.solve(problem)
     finite = FiniteStates(problem, components, classify(components, solver))
     with _choices_being(finite.origin):

@@ -82,9 +82,10 @@ class Listing:
         model = self.valuation.model
         if not self.bound:
             return np.zeros(len(shown))
+        bounds = self.valuation.bounds(shown, self.bound)
         given = model.signed(model.process.reward.take(model.process.choice_start[shown]))
         is_given = model.terminal[shown] & (self.valuation.value.floats[shown] == given.floats)
-        return np.where(is_given, np.where(given.signs == 0, 0, np.fmin(given.error(), self.bound)), self.bound)
+        return np.where(is_given, np.where(given.signs == 0, 0, np.fmin(given.error(), bounds)), bounds)
 
     def _state_columns(self, shown: Ints) -> list[list[Inline]]:
         states = self.valuation.model.states

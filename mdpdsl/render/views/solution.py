@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.columns import Column, Floating
 from mdpdsl.render.document import Document, Inline, Text, counted
 from mdpdsl.render.formats import Sheet
 from mdpdsl.render.mathematics import Math, math
@@ -15,7 +14,6 @@ from mdpdsl.render.parts.records import Others, state_records, state_sheet
 from mdpdsl.render.parts.totals import set_aside, total_blocks, total_fields
 from mdpdsl.render.views.model import title
 from mdpdsl.solving.solution import Solution
-from mdpdsl.solving.start import value_at_start
 
 
 def document(solution: Solution) -> Document:
@@ -80,6 +78,8 @@ def _method(solution: Solution) -> Inline:
         parts.append(", with no proven bound")
     elif solution.error_bound:
         parts += [", with a proven error of at most ", upper_bound(solution.error_bound)]
+        if solution.relative and solution.ok:
+            parts.append(f", and of at most {solution.tolerance:g} of each value")
     parts.append("." + " The policy is optimal from the start, and the values are its own." * bool(solution.prices))
     if solution.model.horizon is not None:
         parts.append(f" This is stage {solution.stage} of 0..{solution.model.horizon}.")
@@ -95,10 +95,5 @@ def _start_text(solution: Solution, places: int) -> Math | None:
     start, valuation = solution.model.start, solution.at()
     if start is None or (valuation.known is not None and not valuation.known[start.states].all()):
         return None
-    floats = valuation.value.floats[start.states]
-    if valuation.is_exact:
-        return exact_with_decimal(value_at_start(valuation))
-    if len(floats) == 1 or not np.isfinite(floats).all():
-        return decimal(sum(floats.tolist()), solution.error_bound, places)
-    mean: Column = (Floating(floats) * start.probability).sums(np.array([0, len(floats)]))
-    return decimal(float(mean.floats[0]), solution.error_bound + float(mean.error()[0]), places)
+    value, bound = solution.at_start
+    return exact_with_decimal(value) if valuation.is_exact else decimal(value, bound, places)

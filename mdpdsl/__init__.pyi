@@ -1,0 +1,42 @@
+# The public names, and where each lives. `__init__.py` reads this list, and imports a name on its first use.
+from mdpdsl import testing as testing
+from mdpdsl.core.diagnostics import SpecError as SpecError
+from mdpdsl.core.model import Model as Model
+from mdpdsl.formats.gym import from_gymnasium as from_gymnasium
+from mdpdsl.formats.gym import to_gymnasium as to_gymnasium
+from mdpdsl.formats.library import examples as examples
+from mdpdsl.formats.loading import load as load
+from mdpdsl.formats.loading import loads as loads
+from mdpdsl.formats.memory.arrays import from_arrays as from_arrays
+from mdpdsl.formats.memory.arrays import from_sparse as from_sparse
+from mdpdsl.formats.memory.arrays import to_arrays as to_arrays
+from mdpdsl.formats.memory.arrays import to_sparse as to_sparse
+from mdpdsl.formats.memory.dictionaries import from_dict as from_dict
+from mdpdsl.formats.memory.dictionaries import to_dict as to_dict
+from mdpdsl.formats.memory.quantecon import from_quantecon as from_quantecon
+from mdpdsl.formats.memory.quantecon import to_quantecon as to_quantecon
+from mdpdsl.formats.saving import save as save
+from mdpdsl.notebook import load_ipython_extension as load_ipython_extension
+from mdpdsl.questions.checking.crosscheck import check as check
+from mdpdsl.questions.conversion import convert as convert
+from mdpdsl.questions.difference import diff as diff
+from mdpdsl.questions.experiments.simulation import simulate as simulate
+from mdpdsl.questions.experiments.sweeping import sweep as sweep
+from mdpdsl.questions.formulas.parametric import regions as regions
+from mdpdsl.questions.grading.grades import grade as grade
+from mdpdsl.questions.learning.replay import learn as learn
+from mdpdsl.questions.teaching.statement import show as show
+from mdpdsl.questions.tradeoffs.frontier import pareto as pareto
+from mdpdsl.questions.values import evaluate as evaluate
+from mdpdsl.questions.values import solve as solve
+from mdpdsl.questions.working.enumeration import policies as policies
+from mdpdsl.questions.working.equations import equations as equations
+from mdpdsl.questions.working.explanation import explain as explain
+from mdpdsl.questions.working.markov_chain import chain as chain
+from mdpdsl.questions.working.occupation import occupancy as occupancy
+from mdpdsl.questions.working.tracing import trace as trace
+from mdpdsl.render.page import report as report
+from mdpdsl.solving.solution import Solution as Solution
+from mdpdsl.solving.solution import ToleranceWarning as ToleranceWarning
+
+__version__: str

@@ -1,0 +1,103 @@
+"""Component by component, downstream first (Dai, Mausam, Weld and Goldsmith, 2011).
+
+Once its successors are solved, a single state needs one backup, and a component that converges quickly a few sweeps in
+place. One that is large, or converges slowly, is cut out and handed to a stronger method.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mdpdsl.backends.fast.compact import Part
+from mdpdsl.backends.job import Job
+from mdpdsl.core.arrays import Floats, Ints
+from mdpdsl.numerics.inplace import Position, Rows
+from mdpdsl.numerics.jit import inlined, kernel
+from mdpdsl.numerics.problem import Problem, Step
+from mdpdsl.numerics.residuals import residual_of
+from mdpdsl.numerics.rounding import SMALLEST, magnitude, rounding_error
+from mdpdsl.numerics.tuning import HANDOVER_ENTRIES, HANDOVER_STATES, SWEPT_ENTRIES
+
+
+def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], Iterable[Step]]) -> Iterator[Step]:
+    """A step for each pass over the model, each to a smaller residual. `solve` takes a part and such a residual."""
+    process, parts, rows = problem.process, problem.decomposition, Rows.of(problem)
+    values, policy = problem.first_values.copy(), process.first_choices
+    floor, target = rounding_error(process, np.ones(1)) / 4, job.tolerance / 2 / problem.effective_horizon
+    place = np.full(process.n_states, -1, np.int32)
+    while True:
+        done, residual, aims = 0, 0.0, (0.0, max(target, floor)) if job.relative else (target + SMALLEST, floor)
+        while True:
+            done, change = _sweep(4 * rows.size, rows, parts.order, parts.start, done, values, policy, *aims)
+            residual = max(residual, change)
+            if done == len(parts.start) - 1:
+                break
+            # Slow components come in crowds, and handing them over one at a time would cost more than solving them.
+            end = min(int(parts.start.searchsorted(parts.start[done] + HANDOVER_STATES)), len(parts.start) - 1)
+            part = Part(problem, np.sort(parts.order[parts.start[done] : parts.start[end]]), values, place)
+            for step in solve(part.problem, target):
+                job.keep_to_budget()
+                change, rounding = residual_of(part.problem, step, job.relative)
+                if not change > max(target, rounding / 2):
+                    break
+            part.copy_back(step, values, policy)
+            done, residual = end, max(residual, change)
+        yield Step(values.copy(), residual, policy.copy(), residual if job.relative else None)
+        if target <= floor * (1 if job.relative else magnitude(values)):
+            return
+        problem, target = replace(problem, initial=values), target / 100
+
+
+@kernel
+def _sweep(
+    rows: Rows, order: Ints, start: Ints, first: int, values: Floats, policy: Ints, absolute: float, relative: float
+) -> tuple[int, float]:
+    """Solve the components from the `first`, until no change is more than `absolute` plus a share `relative` of its
+    value. Returns the first that it leaves unsolved, and the largest last change before it, measured likewise.
+    """
+    residual = 0.0
+    for component in range(first, len(start) - 1):
+        begin, end = start[component], start[component + 1]
+        if end - begin == 1:
+            values[order[begin]], policy[order[begin]] = _settled(rows, order[begin], values)
+            continue
+        states, entries = order[begin:end], np.int64(0)
+        for state in states:
+            entries += rows.outcome_start[rows.choice_start[state + 1]] - rows.outcome_start[rows.choice_start[state]]
+        if entries > SWEPT_ENTRIES:
+            return component, residual
+        patience, record, is_moving = 8 + HANDOVER_ENTRIES / entries, np.inf, True
+        while is_moving:
+            change, is_moving = 0.0, False
+            for state in states:
+                best, policy[state] = _settled(rows, state, values)
+                moved, values[state] = abs(best - values[state]), best
+                is_moving |= moved > absolute + relative * abs(best)
+                change = max(change, moved if absolute else moved / (abs(best) + SMALLEST))
+            # Each halving of the change earns three more sweeps.
+            patience += 3 * min(np.log2(record / change), 8) - 1 if 0 < change < record else -1
+            record = min(record, change)
+            if patience < 0:
+                return component, residual
+        residual = max(residual, change)
+    return len(start) - 1, residual
+
+
+@inlined
+def _settled(rows: Rows, state: Position, values: Floats) -> tuple[float, Position]:
+    """The backup of a state, repeated for ever while the others keep their values; and its choice."""
+    best, best_choice = -np.inf, rows.choice_start[state]
+    for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
+        future, stay = 0.0, 0.0
+        for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
+            if rows.successor[k] == state:
+                stay += rows.discount * rows.probability[k]
+            else:
+                future += rows.probability[k] * values[rows.successor[k]]
+        q = rows.reward[choice] + rows.discount * future
+        if stay:
+            q = q / (1 - stay) if stay < 1 else q + values[state]
+        if q > best:
+            best, best_choice = q, choice
+    return best, best_choice
