@@ -1,6 +1,8 @@
 """From a PRISM or JANI file to the model of one of its properties."""
 
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,7 +70,7 @@ class GuardedOrigin:
     @headroom()
     def build(self, symbols: Sequence[str] = ()) -> Model:
         try:
-            with located(Place(self.source, 0, 0)):
+            with located(Place(self.source, 0, 0)), _collector_paused():
                 return self._built(symbols)
         except MemoryError:
             raise SpecError(f"{self.source.name} is larger than memory holds") from None
@@ -147,6 +149,18 @@ class GuardedOrigin:
                 Diagnostic(f"{holder} has {len(listed)} properties", help=help), self.source.name, models
             )
         raise SpecError(Diagnostic(f"{holder} has no property {chosen}", help=did_you_mean(str(chosen), known) or help))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A generated file makes millions of objects that all stay alive. Searching them for cycles doubles the time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _title(listed: ListedProperty) -> str:

@@ -107,6 +107,14 @@ def test_constants_are_set_overridden_and_needed_only_where_used():
     assert "unused is an int, and this is 1/2" in refusal(text, q=1, unused=0.5)
 
 
+@pytest.mark.parametrize("domain", ["int", "[-100000..100000]"])
+def test_a_wide_variable_may_move_far_in_both_directions(domain):
+    # A fair walk from 0 leaves -40..300 at the top with the chance 40 / 340.
+    text = f"dtmc module w x : {domain} init 0; [] x>-40 & x<300 -> 0.5 : (x'=x-1) + 0.5 : (x'=x+1); endmodule"
+    assert answer(text, "P=? [ F x=300 ]") == "2/17"
+    assert answer(text.replace("x+1", "x+9000").replace("x-1", "x-7000"), "P=? [ F x=-7000 ]") == "1/2"
+
+
 def test_a_failure_names_its_place_and_its_state():
     assert refusal(module("x : [0..2];", "b : bool;", "[] true -> (x'=x+1) & (b'=!b);")) == (
         "m:5:16: error: x' would be 3, outside 0..2\n"

@@ -49,7 +49,8 @@ class Exploration:
 def explore(network: Network, slots: Slots, steps: Sequence[Synchronisation]) -> Exploration:
     """`steps` are independent. The first says where to halt, and the last what to do where nothing is enabled."""
     lookups, structure = _flattened(slots, steps)
-    tables, initial = Tables(slots, lookups), slots.satisfying(network.initial)
+    initial = slots.satisfying(network.initial)
+    tables = Tables(slots, lookups, initial)
     store, done, per_state = _Store(network, initial), 0, len(slots.domains) + len(lookups) // 32
     while done < store.tally[STATES]:
         announce(f"searching: {store.tally[STATES]:,} states")
@@ -58,11 +59,13 @@ def explore(network: Network, slots: Slots, steps: Sequence[Synchronisation]) ->
             last = min(last, int(store.tally[STATES]))
             tables.prepare(store.keys[done:last])
         work = int(store.tally[STATES]) * per_state + 10 * int(store.tally[OUTCOMES])
-        lookup = tables.lookups, tables.strides, tables.entries
+        lookup = tables.windows, tables.lookups, tables.strides, tables.entries
         done = int(kernels.expand(work, done, last, network.type != "mdp", slots.layout, *lookup, *structure, *store))
         if store.tally[FAILURE] != kernels.NO_FAILURE:
             slots.evaluated(lookups[store.tally[FAILURE]].term, store.keys[done : done + 1])
             raise AssertionError("a term that failed in its table fails again")
+        if store.tally[kernels.IS_OUTSIDE]:
+            tables.widen(store.keys[done : store.tally[STATES]])
         if store.tally[kernels.IS_FULL]:
             store.grow()
     with located(network.at):
@@ -141,7 +144,9 @@ def _flattened(slots: Slots, steps: Sequence[Synchronisation]) -> tuple[list[Loo
 
 def _position(slots: Slots, update: Update) -> Lookup:
     value, domain = update.value, slots.domains[update.name]
-    if value.kind != BOOLEAN:
+    if type(value.value) is int and value.value in domain:
+        value = literal(value.at, domain.index(value.value))
+    elif value.kind != BOOLEAN:
         assert isinstance(domain, range)
         value = within(value, domain, f"{update.name}'")
         value = operation(value.at, "-", value, literal(value.at, domain.start)) if domain.start else value

@@ -14,7 +14,7 @@ SUM, PRODUCT = 0, 1
 HALTED = -1  # the command of a state that is not expanded
 
 # The places in `tally`. The first four count the rows in use, and the next two do so up to the last finished state.
-STATES, NODES, CHOICES, OUTCOMES, KEPT_CHOICES, KEPT_OUTCOMES, IS_FULL, IS_MERGED, FAILURE = range(9)
+STATES, NODES, CHOICES, OUTCOMES, KEPT_CHOICES, KEPT_OUTCOMES, IS_FULL, IS_MERGED, IS_OUTSIDE, FAILURE = range(10)
 NO_FAILURE = -1
 # The columns of `commands`, of `choices`, and of `outcomes`.
 GUARD, GUARD_END, DESTINATION, DESTINATION_END, STEP, PART, PARTS = range(7)
@@ -58,6 +58,7 @@ def expand(
     last: int,
     is_chain: bool,
     layout: Ints,
+    windows: Ints,
     lookups: Ints,
     strides: Ints,
     entries: Ints,
@@ -81,7 +82,7 @@ def expand(
     A row of `keys` ends with the last outcome that led to the state.
     """
     width, depth = keys.shape[1] - 1, int(commands[:, PARTS].max())
-    positions = np.zeros(len(layout) + 1, np.int64)
+    positions, in_window = np.zeros(len(layout), np.int64), np.zeros(len(layout) + 1, np.int64)
     enabled, enabled_start = np.zeros(len(commands), np.int64), np.zeros(depth + 1, np.int64)
     picked, cursor = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
     trail = np.zeros((depth + 1, width + 2), np.int64)  # the key, the weight and the reward before each part
@@ -89,7 +90,7 @@ def expand(
     def look(lookup: int) -> int:
         index = lookups[lookup, 0]
         for k in range(lookups[lookup, 1], lookups[lookup, 2]):
-            index += positions[strides[k, 0]] * strides[k, 1]
+            index += in_window[strides[k, 0]] * strides[k, 1]
         entry: int = entries[index]
         if entry < 0:
             if tally[FAILURE] == NO_FAILURE:
@@ -195,14 +196,18 @@ def expand(
                     return False
         return True
 
-    trail[0, width], state = ONE, first
+    trail[0, width], state, is_outside = ONE, first, False
     tally[CHOICES], tally[OUTCOMES], tally[IS_FULL] = tally[KEPT_CHOICES], tally[KEPT_OUTCOMES], False
     while state < min(last, tally[STATES]):
         for word in range(width):
             trail[0, word] = keys[state, word]
         for slot in range(len(layout)):
             positions[slot] = (keys[state, layout[slot, 0]] >> layout[slot, 1]) & layout[slot, 2]
-        positions[len(layout)] = state - first
+            in_window[slot] = positions[slot] - windows[slot, 0]
+            is_outside |= not 0 <= in_window[slot] < windows[slot, 1]
+        if is_outside:
+            break
+        in_window[len(layout)] = state - first
         begin, count = 0, list_enabled()
         if commands[enabled[0], STEP] == 0:
             open_choice(state, HALTED)
@@ -221,4 +226,5 @@ def expand(
             break
         tally[KEPT_CHOICES], tally[KEPT_OUTCOMES] = tally[CHOICES], tally[OUTCOMES]
         state += 1
+    tally[IS_OUTSIDE] = is_outside
     return state

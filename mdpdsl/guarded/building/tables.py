@@ -1,7 +1,8 @@
 """The terms of a model as tables of integers, which is all that the search knows of them.
 
 Most terms read a few small variables, so the evaluator computes them once for all combinations. Any other is computed
-for each batch of states, until that has cost as much as its table would.
+for each batch of states, until that has cost as much as its table would. A variable with a wide range, or with none,
+counts only with a window of values around those that the search has met.
 """
 
 import math
@@ -24,6 +25,7 @@ from mdpdsl.guarded.terms import Term, key_of
 FAILS = -1  # the entry where a term has no value
 _OVERHEAD = 2**11  # rows that cost as much as calling the evaluator at all
 _MOST_ENTRIES = 2**25  # in all the tables, and in all the columns of one batch
+_NARROW = 2**7  # values of a slot whose window is its whole domain from the start
 _ATTEMPTS = 8  # at a table, each without the rows that failed
 
 
@@ -40,18 +42,39 @@ class Lookup(NamedTuple):
 
 
 class Tables:
-    """The entry of lookup k is `entries[base + sum(position * stride)]`, where `lookups[k]` is the base, the first and
-    the end of its rows of `strides`, and its slot. One more slot, after the others, is the state's place in its batch.
+    """The entry of lookup k is `entries[base + sum(place * stride)]`, where `lookups[k]` is the base, the first and
+    the end of its rows of `strides`, and its slot. A slot's place is in its window: `windows` has the first position
+    and the size of each. One more slot, after the others, is the state's place in its batch.
     """
 
-    def __init__(self, slots: Slots, lookups: Sequence[Lookup]) -> None:
+    def __init__(self, slots: Slots, lookups: Sequence[Lookup], initial: Ints) -> None:
         self.slots, self.uses = slots, lookups
         self.amounts: list[Any] = [0, 1]  # amount k has the code 2k
         self._codes = {key_of(0): 0, key_of(1): 2}
+        self._distinct = {use.key: use for use in lookups}
         self._tables: dict[tuple[str, bool], Ints] = {}
-        self._waiting = sorted({use.key: use for use in lookups}.values(), key=self._size, reverse=True)
+        self._windows = {slot: range(len(values) * (len(values) <= _NARROW)) for slot, values in slots.domains.items()}
         self._spent = 2 * _OVERHEAD
-        self.untabulated: list[Lookup] = list(self._waiting)
+        self.widen(initial)
+
+    def widen(self, keys: Ints) -> None:
+        """Make the windows hold these states, with as much again to spare, and forget the tables that this outdates."""
+        widened = set()
+        for slot, window in self._windows.items():
+            if len(window) < (size := len(self.slots.domains[slot])):
+                positions = self.slots.positions(keys, slot)
+                low, end = int(positions.min()), int(positions.max()) + 1
+                window = window or range(low, low)
+                spare = max(end, window.stop) - min(low, window.start) + 2
+                start = window.start if window and low >= window.start else max(low - spare, 0)
+                self._windows[slot] = range(start, window.stop if end <= window.stop else min(end + spare, size))
+                widened |= {slot} if self._windows[slot] != window else set()
+        self.windows = np.array([(window.start, len(window)) for window in self._windows.values()], np.int64)
+        self._tables = {
+            key: table for key, table in self._tables.items() if widened.isdisjoint(self._distinct[key].term.reads)
+        }
+        waiting = (use for key, use in self._distinct.items() if key not in self._tables)
+        self._waiting = sorted(waiting, key=self._size, reverse=True)
         self._tabulate()
         self._pack()
 
@@ -65,7 +88,7 @@ class Tables:
             self.entries[k * self.batch : k * self.batch + len(keys)] = self._column(use, scope)
 
     def _size(self, use: Lookup) -> int:
-        return math.prod(len(self.slots.domains[slot]) for slot in use.term.reads)
+        return math.prod(len(self._windows[slot]) for slot in use.term.reads)
 
     def _tabulate(self) -> bool:
         """Make the tables that have come to pay, and say whether there were any."""
@@ -74,7 +97,7 @@ class Tables:
             use = self._waiting.pop()
             reads = sorted(use.term.reads)
             grid = [
-                np.arange(size) // stride % len(self.slots.domains[slot])
+                np.arange(size) // stride % len(self._windows[slot]) + self._windows[slot].start
                 for slot, stride in zip(reads, self._strides(reads), strict=True)
             ]
             scope = self.slots.scope(dict(zip(reads, grid, strict=True)), size)
@@ -83,10 +106,10 @@ class Tables:
         return len(self._tables) > before
 
     def _strides(self, reads: Sequence[str]) -> list[int]:
-        return [math.prod(len(self.slots.domains[slot]) for slot in reads[:k]) for k in range(len(reads))]
+        return [math.prod(len(self._windows[slot]) for slot in reads[:k]) for k in range(len(reads))]
 
     def _pack(self) -> None:
-        self.untabulated = [use for use in self.untabulated if use.key not in self._tables]
+        self.untabulated = [use for key, use in self._distinct.items() if key not in self._tables]
         self.batch = min(2**16, _MOST_ENTRIES // (len(self.untabulated) + 1) + 1)
         base = {use.key: k * self.batch for k, use in enumerate(self.untabulated)}
         end = len(base) * self.batch
@@ -95,9 +118,9 @@ class Tables:
             base[key], end = end, end + len(table)
             self.entries[base[key] : end] = table
         strides, rows = [(len(self.slots.domains), 1)], dict.fromkeys(base, (0, 1))
-        for use in {use.key: use for use in self.uses if use.key in self._tables}.values():
-            reads = sorted(use.term.reads)
-            rows[use.key] = len(strides), len(strides) + len(reads)
+        for key in self._tables:
+            reads = sorted(self._distinct[key].term.reads)
+            rows[key] = len(strides), len(strides) + len(reads)
             strides += zip(map(self.slots.number.__getitem__, reads), self._strides(reads), strict=True)
         self.strides = np.array(strides, np.int64)
         self.lookups = np.array([(base[use.key], *rows[use.key], use.slot) for use in self.uses], np.int64)
