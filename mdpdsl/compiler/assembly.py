@@ -98,8 +98,8 @@ class Assembly:
         choices = self.rulebook.choices(self.sites, present, faults)
         counts = np.bincount(choices.site, minlength=len(self.sites))
         if not faults.rules and self.program.is_sound(outline.actions):
-            self._check_idle(np.flatnonzero(counts == 0), faults)
-            self._check_twins(choices, faults)
+            self._check_actionless(np.flatnonzero(counts == 0), faults)
+            self._check_repeated_actions(choices, faults)
         self.rule, self.action = choices.rule, choices.action
         context = replace(self._context(Purpose.EXPECTATION), defers=not self.program.field)
         start, successor, ends, columns = self._gather(choices, context, faults)
@@ -275,7 +275,7 @@ class Assembly:
         names = self.sites.scope(np.array([site])).names
         return describe_state({name.removeprefix(CURRENT): item(value, 0) for name, value in names.items()})
 
-    def _check_idle(self, idle: Ints, faults: RuleErrors) -> None:
+    def _check_actionless(self, idle: Ints, faults: RuleErrors) -> None:
         declaration = next(iter(self.program.outline.variables.values()))
         written = declaration.domain.parts() if declaration.is_listed else ()
         is_spelt_out = len(written) == self.space.size > 1
@@ -285,14 +285,14 @@ class Assembly:
             help = "give it an action, or make it terminal"
             faults.add(at, f"state {self._describe(site)} has no action{others}", help)
 
-    def _check_twins(self, choices: Choices, faults: RuleErrors) -> None:
+    def _check_repeated_actions(self, choices: Choices, faults: RuleErrors) -> None:
         given = [rule.actions for rule in self.rulebook.rules[TERMINAL + 1 :]]
         if sum(map(len, given)) > len(set().union(*given)):
             keys = Key(choices.site, len(self.sites)), Key(choices.action + 1, len(self.rulebook.codes.codes) + 1)
             for row in repeats(*keys)[:1].tolist():
                 site, action = choices.site[row], choices.action[row]
-                twins = np.flatnonzero((choices.site == site) & (choices.action == action))
-                at = self.rulebook.rules[choices.rule[twins[1]]].place(self.sites.scope(np.array([site])), int(action))
+                alike = np.flatnonzero((choices.site == site) & (choices.action == action))
+                at = self.rulebook.rules[choices.rule[alike[1]]].place(self.sites.scope(np.array([site])), int(action))
                 message = f"the action {list(self.rulebook.codes)[action]} is given twice"
                 faults.add(at, message, "rename one, or keep them apart with when", f"in state {self._describe(site)}")
 

@@ -20,7 +20,7 @@ from mdpdsl.core.limits import MAX_OUTCOMES
 T = TypeVar("T")
 
 TARGET_ROWS = 2**17
-_WORTH_A_LOOK = 8 * TARGET_ROWS  # rows, from which on the total is estimated
+_SAMPLE_FROM = 8 * TARGET_ROWS  # rows made, after which the total is first estimated
 _WORKING_BYTES = 150  # for each row in flight
 
 
@@ -76,7 +76,7 @@ class SizeEstimate:
 
     def __init__(self, count: int, capacity: int, measure: Callable[[Ints], int]) -> None:
         self.count, self.capacity, self.measure = count, capacity, measure
-        self.made, self._next_look = 0, 0 if count > _WORTH_A_LOOK else _WORTH_A_LOOK
+        self.made, self._next_sample = 0, 0 if count > _SAMPLE_FROM else _SAMPLE_FROM
 
     def excess(self, items: Ints, made: int) -> int | None:
         """Note a finished block. Gives the total to expect, if that is too much."""
@@ -84,9 +84,9 @@ class SizeEstimate:
         done = int(items[-1]) + 1
         if self.made > self.capacity:
             return self.made * self.count // done
-        if self.made < self._next_look or 4 * done > self.count:
+        if self.made < self._next_sample or 4 * done > self.count:
             return None
-        self._next_look = max(16 * self.made, _WORTH_A_LOOK)
+        self._next_sample = max(16 * self.made, _SAMPLE_FROM)
         estimates, random = [], Random(done)
         for _ in range(3):
             estimates.append(self._estimate(np.array(random.choices(range(self.count), k=2048))))
@@ -105,7 +105,7 @@ class SizeEstimate:
 
 @cache
 def memory() -> int:
-    """The bytes that this process may use, as far as the system tells."""
+    """The bytes that this process may use, as far as the system reports them."""
     limits = [2**44]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

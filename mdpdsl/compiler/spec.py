@@ -4,6 +4,8 @@ import copyreg
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from mdpdsl.compiler.assembly import Assembly
 from mdpdsl.compiler.checks.names import STAGE
 from mdpdsl.compiler.constants import as_expression, layered
@@ -19,11 +21,14 @@ from mdpdsl.compiler.states.rationals import OpenSpace
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import scalars
+from mdpdsl.compiler.values.grouping import Key, grouped
 from mdpdsl.compiler.values.numbers import Formula, Real
 from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.core.arrays import Array, Ints, objects
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
 from mdpdsl.core.limits import MAX_NESTING
-from mdpdsl.core.model import Criterion, Model, Overrides
+from mdpdsl.core.model import NO_ACTION, Criterion, Model, Overrides
+from mdpdsl.core.numbers import Rational, to_float
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.states import Value
 from mdpdsl.language.parser import parse
@@ -89,6 +94,15 @@ class Spec:
     def span(self, choice: int) -> Span | None:
         return self.assembly.span(choice)
 
+    def argument(self, name: str, choices: Ints) -> Array:
+        known = [parameter.name for action in self.program.outline.actions for parameter in action.parameters]
+        if name not in known:
+            raise SpecError(Diagnostic(f"no action has an argument {name}", help=did_you_mean(name, known)))
+        rules, actions, rulebook = self.assembly.rule[choices], self.assembly.action[choices], self.assembly.rulebook
+        groups = grouped(Key(rules, len(rulebook.rules)), Key(actions - NO_ACTION, len(self._model.action_names) + 1))
+        pairs = zip(rules[groups.member].tolist(), actions[groups.member].tolist(), strict=True)
+        return _as_array([rulebook.rules[rule].argument(action, name) for rule, action in pairs])[groups.of_row]
+
     def recompile(self, overrides: Overrides) -> Model:
         program = self.program
         return _compiled(program.outline, layered(program.overrides, overrides), program.symbols, earlier=program)
@@ -119,6 +133,16 @@ def _reassembled(source: Source, overrides: Overrides, symbols: Sequence[str]) -
 
 
 copyreg.pickle(Assembly, _as_pickled)
+
+
+def _as_array(values: Sequence["Scalar | None"]) -> Array:
+    """Integers if all are those, or else floats if all are numbers or missing, or else objects."""
+    if all(isinstance(value, int) for value in values):
+        return np.array(values)
+    numbers = [value for value in values if value is None or isinstance(value, int | Rational)]
+    if len(numbers) < len(values):
+        return objects(values)
+    return np.array([np.nan if number is None else to_float(Rational(number)) for number in numbers])
 
 
 def _plain(value: Scalar) -> object:

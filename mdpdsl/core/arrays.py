@@ -55,7 +55,7 @@ def spans(first: Ints, sizes: Ints) -> Ints:
 
 
 def group_sums(items: Array, start: Ints) -> Array:
-    """The sum of each group, for any number type. reduceat alone would misread the empty ones."""
+    """The sum of each group, for any number type. `reduceat` alone would give an empty group an item."""
     sums = np.zeros(len(start) - 1, items.dtype)
     filled = start[1:] > start[:-1]
     sums[filled] = np.add.reduceat(items, start[:-1][filled])

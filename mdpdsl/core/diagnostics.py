@@ -90,6 +90,12 @@ class Note(UserWarning):
     """What users should know about an input that was accepted. The command line prints it after `note:`."""
 
 
+def abridged(text: str) -> str:
+    """A numeral for a message. Long runs of digits lose their middle, so that a fraction still reads as one."""
+    text = re.sub(r"(\d{8})\d{9,}(\d{8})", r"\1...\2", text)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A `help` text with the nearest known name, if one is close."""
     from difflib import get_close_matches

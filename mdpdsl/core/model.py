@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import numpy as np
 
 from mdpdsl.core.arrays import Bools, Ints, group_sums, members, offsets, owners
 from mdpdsl.core.columns import Column, Floating, Joined, repeated
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
-from mdpdsl.core.numbers import ONE, ZERO, Rational
+from mdpdsl.core.numbers import ONE, ZERO, Rational, to_float
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import END, Outcomes, Process
 from mdpdsl.core.query import Query
@@ -46,11 +46,11 @@ class Criterion:
 class Overrides:
     """What `--set`, `--discount`, `--horizon`, `--average`, `--interest` and a claim's `with` change."""
 
-    constants: Mapping[str, Any] = field(default_factory=dict)
-    discount: Any = None
-    horizon: Any = None  # "inf" for none
+    constants: Mapping[str, object] = field(default_factory=dict)
+    discount: object = None
+    horizon: object = None  # "inf" for none
     average: bool = False
-    interest: Any = None
+    interest: object = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,8 @@ class Constraint:
         return "<=" if self.is_upper else ">="
 
     def __str__(self) -> str:
-        written = str(self.bound)
-        return f"{self.quantity} {self.relation} {written if len(written) < 30 else f'{float(self.bound):.10g}'}"
+        written = str(self.bound) if len(str(self.bound)) < 30 else f"about {to_float(self.bound):.10g}"
+        return f"{self.quantity} {self.relation} {written}"
 
 
 class Origin(Protocol):
@@ -111,12 +111,12 @@ class Origin(Protocol):
         Its discount and the `exact` view of its columns hold elements of sympy's `QQ.frac_field(*names)`.
         """
 
-    def constant(self, name: str) -> Any:
+    def constant(self, name: str) -> object:
         """The current value of a constant."""
 
 
 @dataclass(frozen=True)
-class _Reaimed:
+class _OriginOfQuantity:
     """The origin of `model.of(quantity)`: whatever is compiled from it again has that objective too."""
 
     origin: Origin
@@ -137,7 +137,7 @@ class Model(Result):
     """An immutable MDP. Rewards are stored maximising, so under `minimize` they are negated costs.
 
     Where the rules depend on the stage, `process` and `action` hold a copy of the states for each stage, one after
-    another, and successors still count within a stage. Use `at(stage)` and never mind which it is.
+    another, and successors still count within a stage. `at(stage)` gives one stage of either kind of model.
     """
 
     view = "model"
@@ -206,7 +206,7 @@ class Model(Result):
             minimize=chosen.minimize,
             final=chosen.final,
             itemise=chosen.itemise,
-            origin=self.origin and cast(Origin, _Reaimed(self.origin, name)),
+            origin=self.origin and cast(Origin, _OriginOfQuantity(self.origin, name)),
             query=None,
             objective=name,
             quantities=others,
@@ -274,7 +274,7 @@ class Model(Result):
         """The choices of a state by name, in the order written."""
         return {name: c for c in self.process.choices(state) if (name := self.action_name(c)) is not None}
 
-    def choice(self, state: int, action: Any) -> int:
+    def choice(self, state: int, action: object) -> int:
         """The choice that a user names. Spaces and quotes do not matter, unless two names differ only in them."""
         actions, name = self.actions(state), spell(action)
         alike = [c for known, c in actions.items() if squeezed(known) == squeezed(name)]

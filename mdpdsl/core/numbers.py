@@ -7,11 +7,15 @@
 import math
 import re
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, SupportsFloat, SupportsInt, TypeAlias, cast
 
 from flint import fmpq, fmpz
 
+from mdpdsl.core.diagnostics import abridged
 from mdpdsl.core.limits import MAX_DIGITS
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 Rational: TypeAlias = fmpq
 Number: TypeAlias = Rational | float  # among exact numbers, a float is inf, -inf, or nan for "undefined"
@@ -22,15 +26,15 @@ ONE = Rational(1)
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]+))?")
 
 
-def rational(value: Any) -> Rational:
+def rational(value: object) -> Rational:
     """An int, a `Fraction`, a sympy rational, text, or a float, which means the simplest fraction near it."""
     if isinstance(value, fmpq):
         return value
     if isinstance(value, str):
         return parse_rational(value)
-    if hasattr(value, "denominator"):
+    if hasattr(value, "numerator") and hasattr(value, "denominator"):
         return Rational(int(value.numerator), int(value.denominator))
-    return simplest_fraction(float(value))
+    return simplest_fraction(float(cast(SupportsFloat, value)))
 
 
 def parse_rational(text: str) -> Rational:
@@ -38,9 +42,9 @@ def parse_rational(text: str) -> Rational:
     top, slash, bottom = text.partition("/")
     numerator, denominator = _parse_decimal(top), _parse_decimal(bottom) if slash else ONE
     if numerator is None or denominator is None:
-        raise ValueError(f"{text[:40]!r} is not a number")
+        raise ValueError(f"{abridged(text)!r} is not a number")
     if denominator == 0:
-        raise ValueError(f"{text[:40]} divides by zero")
+        raise ValueError(f"{abridged(text)} divides by zero")
     return numerator / denominator
 
 
@@ -50,7 +54,7 @@ def _parse_decimal(text: str) -> Rational | None:
         return None
     sign, whole, places, exponent = match.groups("0")
     if len(exponent) > 12 or len(whole) + len(places) + abs(int(exponent)) > MAX_DIGITS:
-        raise ValueError(f"{text[:40]} has more than {MAX_DIGITS:,} digits")
+        raise ValueError(f"{abridged(text)} has more than {MAX_DIGITS:,} digits")
     size = fmpz(whole + places) * Rational(10) ** (int(exponent) - len(places))
     return -size if sign == "-" else size
 
@@ -61,7 +65,7 @@ def simplest_fraction(x: float) -> Rational:
         raise ValueError(f"{x} is not a finite number")
     if abs(x) >= 2**49:  # several integers are in reach, so take the one that was probably typed
         return Rational(round(Fraction(repr(x))))
-    return simplest_near(x, 4 * math.ulp(x))
+    return simplest_near(x, 4 * math.ulp(x)) or binary_value(x)  # the least floats are that near to 0
 
 
 def simplest_near(x: float, reach: float) -> Rational:
@@ -88,19 +92,19 @@ def binary_value(x: float) -> Rational:
     return Rational(*x.as_integer_ratio())
 
 
-def quotient(numerator: Any, denominator: Any) -> float:
+def quotient(numerator: SupportsInt, denominator: SupportsInt) -> float:
     """The float nearest to a ratio of integers, with a positive denominator. It overflows to infinity."""
     try:
         return int(numerator) / int(denominator)
     except OverflowError:
-        return math.inf if numerator > 0 else -math.inf
+        return math.inf if int(numerator) > 0 else -math.inf
 
 
 def to_float(number: Number) -> float:
     return number if isinstance(number, float) else quotient(number.numerator, number.denominator)
 
 
-def to_sympy(number: Number) -> Any:
+def to_sympy(number: Number) -> "Expr":
     """An exact number as Python users receive it: a `sympy.Rational`, or `oo`, `-oo` or `nan`."""
     import sympy
 

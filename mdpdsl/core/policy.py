@@ -54,7 +54,7 @@ class Rule:
         )
 
     def _mean(self, reward: Column) -> Column:
-        """A mean of zeros has no radius, so that circling for nothing is still plain to see."""
+        """A mean of exact zeros gets no radius, so that the solver can still tell a cycle that pays nothing."""
         mean = (reward * self.weight).sums(self.start)
 
         def radius() -> Floats:

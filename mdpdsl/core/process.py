@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mdpdsl.core.arrays import Bools, Index, Ints, frozen, members, offsets, owners
 from mdpdsl.core.columns import Column
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 END = -1  # the successor of an outcome that ends the episode
 
@@ -85,7 +88,7 @@ class Process:
     def choices(self, state: int) -> range:
         return range(self.choice_start[state], self.choice_start[state + 1])
 
-    def matrix(self) -> Any:
+    def matrix(self) -> "csr_array":
         """The probabilities as a scipy CSR array of its own."""
         from scipy.sparse import csr_array
 

@@ -1,4 +1,4 @@
-"""How long work says what it is doing, without knowing who listens."""
+"""Progress reports from long computations, which need not know who displays them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

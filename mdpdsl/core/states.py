@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import SupportsIndex, TypeAlias, TypeGuard, overload
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Variable:
         whole = isinstance(self.domain, range) or all(type(value) is int for value in self.domain)
         return whole and self.length is None
 
-    def position(self, value: Any) -> int | None:
+    def position(self, value: object) -> int | None:
         """The place in the domain of a value, or of text that spells one."""
         for reading in _readings(value):
             if isinstance(self.domain, range):
@@ -60,13 +60,13 @@ class Variable:
         return None
 
     @cached_property
-    def _positions(self) -> dict[Any, int]:
-        positions: dict[Any, int] = {value: k for k, value in enumerate(self.domain)}
+    def _positions(self) -> dict[object, int]:
+        positions: dict[object, int] = {value: k for k, value in enumerate(self.domain)}
         return {spell(value): k for value, k in positions.items()} | positions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class States(Sequence[Any]):
+class States(Sequence[Value]):
     """A model's states in declaration order. An item is the one variable's value, or a tuple of several.
 
     `codes[k, s]` is the position in its domain of slot k in state s, where a slot is a variable or an element of an
@@ -84,10 +84,14 @@ class States(Sequence[Any]):
     def __len__(self) -> int:
         return int(self.codes.shape[1])
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Value: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Value]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Value | list[Value]":
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        values = tuple(self.assignment(index).values())
+        values = tuple(self.assignment(index.__index__()).values())
         return values[0] if len(values) == 1 else values
 
     def __contains__(self, state: object) -> bool:
@@ -121,7 +125,7 @@ class States(Sequence[Any]):
             return self.label(index)
         return ", ".join(f"{name}={spell(value)}" for name, value in self.assignment(index).items())
 
-    def index(self, state: Any) -> int:  # type: ignore[override]
+    def index(self, state: object) -> int:  # type: ignore[override]
         """As `find`, but a state that does not exist is refused."""
         found = self.find(state)
         if found is None:
@@ -131,12 +135,12 @@ class States(Sequence[Any]):
             raise SpecError(Diagnostic(f"there is no state {text}", help=nearest or example))
         return found
 
-    def find(self, state: Any) -> int | None:
+    def find(self, state: object) -> int | None:
         """The index of a value, a tuple, a mapping from variables, or text: `2, 3`, `(2, 3)`, `row=2, col=3`."""
         found = self._locate(state)
         return self._locate(self._parse(state)) if found is None and isinstance(state, str) else found
 
-    def _locate(self, state: Any) -> int | None:
+    def _locate(self, state: object) -> int | None:
         if isinstance(state, Mapping):
             if state.keys() != {variable.name for variable in self.variables}:
                 return None
@@ -145,11 +149,12 @@ class States(Sequence[Any]):
             state = [state]
         if not _has_length(state, len(self.variables)):
             return None
-        leaves = []
+        leaves: list[object] = []
         for variable, value in zip(self.variables, state, strict=True):
-            if variable.length is not None and not _has_length(value, variable.length):
+            parts = [value] if variable.length is None else value
+            if not _has_length(parts, len(variable.slots)):
                 return None
-            leaves += [value] if variable.length is None else list(value)
+            leaves.extend(parts)
         low, high = 0, len(self)
         for slot, codes, leaf in zip(self.slots, self.codes, leaves, strict=True):
             position = slot.position(leaf)
@@ -159,7 +164,7 @@ class States(Sequence[Any]):
             low, high = low + int(run.searchsorted(code)), low + int(run.searchsorted(code, "right"))
         return low if low < high else None
 
-    def _parse(self, text: str) -> dict[str, Any] | None:
+    def _parse(self, text: str) -> dict[str, object] | None:
         """Brackets are optional, so read the leaves in order, and give each variable as many as it holds."""
         groups: dict[str, list[str]] = {}
         name = ""
@@ -167,7 +172,7 @@ class States(Sequence[Any]):
             name = named or name
             groups.setdefault(name, []).append(double or single or bare.strip())
         leaves = {name: iter(group) for name, group in groups.items()}
-        state: dict[str, Any] = {}
+        state: dict[str, object] = {}
         try:
             for variable in self.variables:
                 shape = variable.domain[0] if variable.length is None else (variable.domain[0],) * variable.length
@@ -177,15 +182,15 @@ class States(Sequence[Any]):
         return None if any(list(rest) for rest in leaves.values()) else state
 
 
-def _fill(shape: Value, leaves: Iterator[str]) -> Any:
+def _fill(shape: Value, leaves: Iterator[str]) -> object:
     return tuple([_fill(part, leaves) for part in shape]) if isinstance(shape, tuple) else next(leaves)
 
 
-def _has_length(value: Any, length: int) -> bool:
+def _has_length(value: object, length: int) -> TypeGuard[Sequence[object]]:
     return isinstance(value, tuple | list | np.ndarray) and len(value) == length
 
 
-def _readings(value: Any) -> Iterator[Any]:
+def _readings(value: object) -> Iterator[object]:
     """What a user's value may mean, most literal first."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()

@@ -11,7 +11,8 @@ from mdpdsl.language import syntax
 from mdpdsl.language.lexer import STEPS, Token
 from mdpdsl.language.syntax import Collection, Expression, Literal, Name, Named, Node, Place, Target, Word
 
-Parts: TypeAlias = list[Any]  # what lark matched for a rule: the grammar fixes the type at each position
+Part: TypeAlias = Any  # of what lark matched for a rule: only the grammar knows the type at each position
+Parts: TypeAlias = list[Part]
 E = TypeVar("E", bound=Expression)
 
 
@@ -20,7 +21,7 @@ class _Fragment(NamedTuple):
 
     rule: str
     at: Place
-    content: Any
+    content: Part
 
 
 def literal_value(text: str) -> Word | Rational:
@@ -256,7 +257,7 @@ def _extent(parts: Sequence[Node | Token | _Fragment]) -> Place:
     return Place(parts[0].at.source, parts[0].at.start, parts[-1].at.end)
 
 
-def _find(parts: Parts, rule: str) -> Any:
+def _find(parts: Parts, rule: str) -> Part:
     return next((part.content for part in parts if isinstance(part, _Fragment) and part.rule == rule), None)
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import TypeVar, cast
 
 import lark
 
@@ -13,7 +13,9 @@ from mdpdsl.language.builder import Builder
 from mdpdsl.language.lexer import STATEMENTS, Lexer, Token, UnclosedBracket, normalised
 from mdpdsl.language.mistakes import explain
 from mdpdsl.language.rows import RowSplitter, Shape, Split, blanked
-from mdpdsl.language.syntax import Expression, Node, SimilarRows, Transitions
+from mdpdsl.language.syntax import Expression, Node, SimilarRows, TransitionRow, Transitions
+
+N = TypeVar("N", bound=Node)
 
 _OPENERS = frozenset(STATEMENTS)
 
@@ -37,7 +39,7 @@ def parse_expression(source: Source) -> Expression:
     lexer = Lexer(normalised(source))
     lexer.margin()
     lexer.position = min(lexer.position, len(lexer.text) - 1)
-    expression: Expression = _parsed(lexer.line(frozenset()), "lone_expression")
+    expression = _parsed(lexer.line(frozenset()), "lone_expression", Expression)
     if lexer.margin() is not None:
         raise lexer.place(lexer.position, len(lexer.text)).error("one expression is expected, on one line")
     return expression
@@ -63,7 +65,7 @@ class _SourceParser:
         tokens = self.lexer.line(_OPENERS)
         if tokens[0].type != "transitions":
             tokens += self.lexer.block(margin)
-        statement: Node = _parsed(tokens, "statement")
+        statement = _parsed(tokens, "statement", Node)
         if isinstance(statement, Transitions):
             self._read_rows(statement, len(margin))
         return statement
@@ -92,10 +94,10 @@ class _SourceParser:
         tokens = self.lexer.line(frozenset())
         if split and split.match.end() == self.lexer.position and all(token.type != "RUN" for token in tokens):
             with suppress(SpecError):  # which the row as it is written will explain better
-                pattern = _parsed(blanked(tokens, split), "row")
+                pattern = _parsed(blanked(tokens, split), "row", TransitionRow)
                 shapes[split.shape] = SimilarRows(pattern.at, pattern, [pattern.at.start], split.blanks)
                 return shapes[split.shape]
-        row = _parsed(tokens, "row")
+        row = _parsed(tokens, "row", TransitionRow)
         return SimilarRows(row.at, row, [row.at.start], [])
 
     def _recover(self, error: SpecError, start: int, margin: str) -> None:
@@ -112,17 +114,19 @@ class _SourceParser:
             lexer.skip_line()
 
 
-def _parsed(tokens: list[Token], rule: str) -> Any:
+def _parsed(tokens: list[Token], rule: str, kind: type[N]) -> N:
     parser, terminals = _parser()
-    state: Any = parser.parse_interactive(start=rule).parser_state
+    state = parser.parse_interactive(start=rule).parser_state
     end = Token("$END", "", tokens[-1].at)
     for k, token in enumerate([*tokens, end]):
         try:
-            result = state.feed_token(Token(terminals.get(token.type, token.type), *token[1:]), token is end)
+            renamed = cast(lark.Token, Token(terminals.get(token.type, token.type), *token[1:]))  # lark needs its type
+            result = state.feed_token(renamed, token is end)
         except lark.UnexpectedToken as error:
             spelling = {name: text for text, name in terminals.items()}
             expected = {spelling.get(name, name) for name in error.expected}
             raise SpecError(explain([*tokens, end], k, expected, rule)) from None
+    assert isinstance(result, kind)
     return result
 
 

@@ -11,6 +11,8 @@ from mpmath import mpf
 
 import mdpdsl
 from mdpdsl.core.diagnostics import SpecError
+from mdpdsl.core.model import Constraint
+from mdpdsl.core.numbers import parse_rational
 from tests.compiler.support import compiled, fraction, refusal, rules
 
 STATES, ACTIONS = 3, 2
@@ -131,6 +133,12 @@ def test_comparisons_are_proven(size, truth):
 )
 def test_what_is_not_proven_is_refused(line, message):
     assert message in str(refusal(f"discount 0.9\nstate x in 0..1\naction a: {line}"))
+
+
+def test_a_long_fraction_is_cut_to_a_fraction():
+    with pytest.raises(ValueError, match=r"^11111111\.\.\.11111111/0 divides"):
+        parse_rational("1" * 99 + "/0")
+    assert str(Constraint("fuel", True, parse_rational("0." + "9" * 40))) == "fuel <= about 1"
 
 
 def test_a_discount_near_one_keeps_its_distance_from_one():

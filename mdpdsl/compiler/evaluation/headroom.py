@@ -1,4 +1,4 @@
-"""What evaluating a spec needs from the process, borrowed for as long as any thread is at it."""
+"""Raises the process's recursion limit and flint's precision, for as long as any thread evaluates a spec."""
 
 import sys
 from collections.abc import Iterator

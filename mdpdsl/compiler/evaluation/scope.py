@@ -14,8 +14,8 @@ from mdpdsl.core.states import Value as Label
 from mdpdsl.core.states import spell
 from mdpdsl.language.syntax import Call, Definition, Expression, Name, Place, walk
 
-CURRENT = "$"  # before the name of a state variable or `stage`, which no local can hide from a function
-_FEWER = 8  # times as many rows, for an expression to be computed in an outer scope
+CURRENT = "$"  # marks the names of state variables and `stage`, so that a local of that name does not hide them
+FEWER = 8  # an outer scope computes an expression if it has this many times fewer rows
 NAMES: Mapping[str, Callable[[], Scalar]] = {"bool": lambda: (False, True), "uniform": lambda: UNIFORM}
 
 
@@ -74,7 +74,7 @@ class Scope:
         self.environment, self.size, self.names, self.parent, self.rows = environment, size, names, parent, rows
         self.inherited: dict[str, Value | None] = {}
         self.is_sealed = False
-        self.coarse: tuple[Scope, Ints] | None = None  # of an outermost scope: its states once each, and each row's
+        self.coarse: tuple[Scope, Ints] | None = None  # a scope of the distinct states, and each row's place in it
         self.turns: int = parent.turns if parent else 1  # how often the loops around it repeat
 
     def __getitem__(self, name: str) -> Value:
@@ -101,7 +101,7 @@ class Scope:
         return inner
 
     def at(self, rows: Ints) -> "Scope":
-        """Value rows, in any order and with repeats."""
+        """Some rows, in any order and with repeats."""
         return Scope(self.environment, len(rows), {}, self, rows)
 
     def only(self, rows: Ints) -> "Scope":
@@ -118,8 +118,8 @@ class Scope:
     def outer(self, names: Set[str]) -> "tuple[Scope, Ints] | None":
         """A scope of far fewer rows in which these names mean the same, and the row there of each row here."""
         scope, is_sealed = self, False
-        while scope.size * _FEWER > self.size:
-            if scope.coarse and scope.coarse[0].size * _FEWER <= self.size:
+        while scope.size * FEWER > self.size:
+            if scope.coarse and scope.coarse[0].size * FEWER <= self.size:
                 return scope.coarse[0], scope.coarse[1][self.trace(None, scope)]
             if scope.parent is None or not names.isdisjoint(scope.names):
                 return None

@@ -40,6 +40,10 @@ class ActionRule(ChoiceRule):
     def actions(self) -> Set[int]:
         return self.arguments.keys()
 
+    def argument(self, action: int, name: str) -> "Scalar | None":
+        pairs = zip(self.action.parameters, self.arguments[action], strict=True)
+        return next((value for parameter, value in pairs if parameter.name == name), None)
+
     def offers(self, states: Scope) -> tuple[Ints, Ints]:
         scope, parameters = states, self.action.parameters
         for parameter in parameters:
@@ -73,7 +77,7 @@ class ActionRule(ChoiceRule):
             names = (parameter.name for parameter in self.action.parameters)
             choices = choices.binding({n: vector(column).take(which) for n, column in zip(names, columns, strict=True)})
         if context.purpose is Purpose.EXPECTATION and self.cut.chance and not context.clock:
-            with suppress(EvaluationError):  # it is found again below, in the order written and in every choice
+            with suppress(EvaluationError):  # the run below meets it again, in the order written, and blames it well
                 return self._run_in_two(choices, context)
         accumulator = Accumulator(choices, context, self.at)
         return accumulator.finish(_Body(accumulator, self.live, self.races).run(self.action.body, accumulator.start()))
@@ -192,7 +196,7 @@ class _Body:
 
 
 def assign(step: Assignment | syntax.Loop, value: Value, scope: Scope, keeps_witnesses: bool = False) -> None:
-    """Change the names of a scope. Witnesses are what a message about these paths would show."""
+    """Assign to names of a scope. `keeps_witnesses` also records each draw, for an error's message to show."""
     operator = getattr(step, "operator", "in")
     for target, part in list(destructure(step.target, value, scope)):
         label, index = target.name, evaluate(target.index, scope) if target.index else None

@@ -13,12 +13,12 @@ from mdpdsl.language.syntax import Place
 _FIXED = "#fixed"  # the sum of the durations
 _RANDOM = "#random"  # the sum of the races' mean times
 _RACES = "#races"  # 1 less the product of the races' discounts
-_HAS_RUN = "#timed"  # 1 after a duration or a race
+_IS_TIMED = "#timed"  # 1 after a duration or a race
 
 
 @dataclass(frozen=True)
 class Clock:
-    """The worth of time, by the criterion: either `discount` for each unit, or compounded at the rate `interest`."""
+    """How time is discounted: either `discount` for each unit, or compounded at the rate `interest`."""
 
     discount: Numeric | None
     interest: Numeric | None
@@ -30,7 +30,7 @@ class Clock:
 
     def wait(self, paths: Paths, duration: Value) -> None:
         paths.add(_FIXED, duration)
-        paths.names[_HAS_RUN] = 1
+        paths.names[_IS_TIMED] = 1
 
     def race(self, paths: Paths, rate: Value) -> None:
         """The time T to the first ring is exponential, whichever clock rings, and E[exp(-A T)] = L / (A + L)."""
@@ -38,14 +38,14 @@ class Clock:
         if self.interest is not None:
             lost = operators.divide(self.interest, operators.add(self.interest, rate))
             paths.add(_RACES, operators.multiply(operators.subtract(1, paths.value(_RACES)), lost))
-        paths.names[_HAS_RUN] = 1
+        paths.names[_IS_TIMED] = 1
 
     def unit_left(self, paths: Paths) -> Value:
         """1 on the paths that have met no duration and no race, and 0 on the others."""
-        return operators.subtract(1, paths.value(_HAS_RUN))
+        return operators.subtract(1, paths.value(_IS_TIMED))
 
     def has_run(self, paths: Paths) -> bool:
-        return _HAS_RUN in paths.names
+        return _IS_TIMED in paths.names
 
     def elapsed(self, paths: Paths) -> Value:
         return operators.add(paths.value(_FIXED), paths.value(_RANDOM))

@@ -41,7 +41,7 @@ class Paths:
         return Paths(self.choices, self.choice[rows], amounts.take(self.weight, rows), names, False, self.has_drawn)
 
     def in_order(self) -> "Paths":
-        """Of one path for each choice, which branches may have shuffled."""
+        """Before any draw there is one path for each choice, but branches may have shuffled them."""
         if self.is_whole:
             return self
         ordered = self.take(np.argsort(self.choice, kind="stable"))

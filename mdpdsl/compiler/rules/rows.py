@@ -73,7 +73,7 @@ class TableEntries:
         return self.choice_of_pair[np.searchsorted(self.pairs, pairs)]
 
     def place(self, entry: int, at: Place | None = None) -> Place:
-        """An entry's row, or in it the twin of a place in its pattern."""
+        """Where an entry's row is written, or the part of it that matches a place in its pattern."""
         rows = self.kinds[self.kind[entry]].rows
         is_inside = at is None or (at.source is rows.at.source and rows.at.start <= at.start < rows.at.end)
         return relocated(at or rows.at, rows, int(self.row[entry])) if is_inside else at or rows.at

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.rules.accumulator import ChoiceOutcomes, RuleContext
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.arrays import Ints
 from mdpdsl.language.syntax import Place
 
@@ -38,6 +39,10 @@ class ChoiceRule(ABC):
     @abstractmethod
     def run(self, choices: Scope, actions: Ints, context: RuleContext) -> ChoiceOutcomes:
         """The outcomes of some of its choices. `choices` has the state of each."""
+
+    def argument(self, action: int, name: str) -> "Scalar | None":
+        """Of one of its actions, if that has it."""
+        return None
 
     def place(self, state: Scope, action: int) -> Place:
         """Where one choice is written."""

@@ -122,7 +122,7 @@ class _Batch:
 
 
 def _tally(reward: Reward) -> str:
-    """Among the names of an entry, what its row pays to one quantity in one way."""
+    """The local name under which an entry holds what its row pays to one quantity, at once or per time."""
     return f"{TALLY}row {reward.quantity and reward.quantity.name} {reward.is_per_time}"
 
 

@@ -12,12 +12,12 @@ from mdpdsl.core.arrays import Array
 _THIN = 200  # nodes in a level
 _FIRST_WAIT, _LEAST_WAIT, _LONGEST_WAIT = 512, 16, 4096  # levels between guesses
 _WALKED = 20  # outcomes in a level, up to which single values are quicker than arrays
-_WASTE = 1000  # outcomes that could be computed in the time that one thin level wastes
+_WASTE = 1000  # outcomes that take as long to compute as the fixed cost of one level
 _MOST_OUTCOMES = 2**21  # of one guess
 
 
 class Trail:
-    """The thin levels since the last guess. They set its budget, with the nodes that the last guess found.
+    """The thin levels since the last guess. The next may cost as much as they did, and more if the last one paid.
 
     It guesses from a pattern in those levels, or else a box round the frontier. When that fails it walks.
     """
@@ -53,7 +53,7 @@ class Trail:
         """Note how many nodes a guess has found."""
         has_paid = found > sum(map(len, self.levels))
         self.wait = min(max(_LEAST_WAIT, 3 * self.period) if has_paid else 2 * self.wait, _LONGEST_WAIT)
-        self.walks = self.walks == has_paid
+        self.walks = self.walks if has_paid else not self.walks
         self.saved = found
         self.levels.clear()
 

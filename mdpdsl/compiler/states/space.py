@@ -9,7 +9,7 @@ from operator import mul
 
 import numpy as np
 
-from mdpdsl.compiler.evaluation.scope import CURRENT, Globals, Scope
+from mdpdsl.compiler.evaluation.scope import CURRENT, FEWER, Globals, Scope
 from mdpdsl.compiler.values import fractions, operators, scalars
 from mdpdsl.compiler.values.estimates import exact
 from mdpdsl.compiler.values.numbers import Formula, Real
@@ -150,7 +150,7 @@ def slots_of(variable: Variable, value: Value) -> Sequence[Value]:
 
 
 def _parts(value: Value, count: int) -> Sequence[Value]:
-    """The items of a list of this length, which are in no domain where the value is anything else."""
+    """The items of a list of this length. Any other value gives items that no domain holds."""
     if (parts := operators.elements(value)) is not None and len(parts) == count:
         return parts
 
@@ -200,7 +200,7 @@ class Sites:
     def scope_of_choices(self, sites: Ints) -> Scope:
         """Where many rows share a site, the scope knows its distinct sites too."""
         scope, first, last = self.scope(sites), int(sites.min()), int(sites.max())
-        if 8 * (last - first + 1) <= len(sites):
+        if FEWER * (last - first + 1) <= len(sites):
             scope.coarse = self.scope(np.arange(first, last + 1)), sites - first
         return scope
 

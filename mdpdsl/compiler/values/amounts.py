@@ -43,14 +43,14 @@ _LARGE = 1e150  # beyond it, or below its inverse, a product of two floats may o
 
 
 @final
-class Floated(NamedTuple):
+class InFloats(NamedTuple):
     """Amounts of which only the floats are kept. `at` made them irrational, and is None if they are rational."""
 
     floats: Balls
     at: Place | None
 
 
-Amount: TypeAlias = "Value | Floated"
+Amount: TypeAlias = "Value | InFloats"
 
 
 def prepared(amount: Amount) -> Amount:
@@ -58,23 +58,23 @@ def prepared(amount: Amount) -> Amount:
     if type(amount) is Estimates:
         sample = () if amount.is_rational else (len(amount) // 2, 0, len(amount) - 1)
         at = _irrational(item(amount, row) for row in sample)
-        return Floated(amount.tightened(), at) if at else prepared(amount.precise())
+        return InFloats(amount.tightened(), at) if at else prepared(amount.precise())
     if type(amount) is Coded and is_irrational(amount):
         codes, pool = distinct(amount)
         values = [number for (number,) in pool]
         if not (at := _irrational(values)):
             return vector(values).take(codes)
         floats = enclosure_of(values)
-        return Floated(floats.take(codes), at) if _are_moderate(floats) else amount
+        return InFloats(floats.take(codes), at) if _are_moderate(floats) else amount
     return amount
 
 
 def deferred(amount: Amount) -> Amount:
     """As `prepared`, but many long fractions become floats too. Their column computes them exactly on demand."""
     if type(amount) is Estimates and amount.is_rational:
-        return Floated(amount.tightened(), None)
+        return InFloats(amount.tightened(), None)
     is_long = type(amount) is Quotients and len(amount) >= WORTHWHILE
-    return Floated(enclosure(amount), None) if type(amount) is Quotients and is_long else amount
+    return InFloats(enclosure(amount), None) if type(amount) is Quotients and is_long else amount
 
 
 def _irrational(values: Iterable[Scalar]) -> Place | None:
@@ -87,26 +87,26 @@ def _are_moderate(floats: Balls) -> bool:
 
 
 def take(amount: Amount, rows: Ints) -> Amount:
-    if type(amount) is Floated:
-        return Floated(amount.floats.take(rows), amount.at)
+    if type(amount) is InFloats:
+        return InFloats(amount.floats.take(rows), amount.at)
     return amount.take(rows) if isinstance(amount, Vector) else amount
 
 
-def _floated(amount: Amount, size: int) -> Floated:
-    if type(amount) is Floated:
+def _in_floats(amount: Amount, size: int) -> InFloats:
+    if type(amount) is InFloats:
         return amount
     floats = amount.tightened() if type(amount) is Estimates else enclosure(amount)
     if not isinstance(amount, Vector):
-        return Floated(floats.take(np.zeros(size, np.intp)), _irrational([amount]))
-    return Floated(floats, _irrational(amount.tolist()) if is_irrational(amount) else None)
+        return InFloats(floats.take(np.zeros(size, np.intp)), _irrational([amount]))
+    return InFloats(floats, _irrational(amount.tolist()) if is_irrational(amount) else None)
 
 
 def _combined(exactly: operators.Operator, a: Amount, b: Amount, size: int) -> Amount:
-    a, b = (_floated(x, size) if type(x) is Real and _are_moderate(enclosure(x)) else prepared(x) for x in (a, b))
-    if type(a) is not Floated and type(b) is not Floated:
+    a, b = (_in_floats(x, size) if type(x) is Real and _are_moderate(enclosure(x)) else prepared(x) for x in (a, b))
+    if type(a) is not InFloats and type(b) is not InFloats:
         return prepared(exactly.precisely(a, b))
-    x, y = _floated(a, size), _floated(b, size)
-    return Floated(exactly.on_balls(x.floats, y.floats), x.at or y.at)
+    x, y = _in_floats(a, size), _in_floats(b, size)
+    return InFloats(exactly.on_balls(x.floats, y.floats), x.at or y.at)
 
 
 def times(a: Amount, b: Amount, size: int) -> Amount:
@@ -127,19 +127,20 @@ def divided(a: Amount, b: Amount, size: int) -> Amount:
 def expect_finite(amount: Amount) -> None:
     """An irrational number is stored as a float."""
     amount = prepared(amount)
-    if (amount.at if type(amount) is Floated else is_irrational(amount)) and not _floated(amount, 1).floats.is_finite:
+    is_approximate = amount.at if type(amount) is InFloats else is_irrational(amount)
+    if is_approximate and not _in_floats(amount, 1).floats.is_finite:
         raise TooLarge("this number is irrational, and too large for floating point")
 
 
 def sums(amount: Amount, groups: Ints, count: int) -> Amount:
     """The total of each of `count` groups, where `groups` has the group of each row."""
-    if type(amount) is not Floated:
+    if type(amount) is not InFloats:
         return precise_sums(amount, groups, count)
 
     def add_up(terms: Floats) -> Floats:
         return np.asarray(np.bincount(groups, terms, count), float)
 
-    return Floated(balls.sums(amount.floats, add_up, np.bincount(groups, minlength=count)), amount.at)
+    return InFloats(balls.sums(amount.floats, add_up, np.bincount(groups, minlength=count)), amount.at)
 
 
 def precise_sums(amount: Value, groups: Ints, count: int) -> Value:
@@ -164,7 +165,7 @@ def precise_sums(amount: Value, groups: Ints, count: int) -> Value:
 def weighted_sums(weight: Amount, amount: Amount, groups: Ints, count: int) -> Amount:
     """Exact amounts are summed apart from irrational ones, so that where they cancel the total is exactly 0."""
     parts = [amount]
-    if type(amount) is Coded and is_irrational(amount) and type(weight) not in (Real, Floated):
+    if type(amount) is Coded and is_irrational(amount) and type(weight) not in (Real, InFloats):
         parts = [apply(_only, amount, is_real) for is_real in (False, True)]
     totals = (sums(times(weight, part, len(groups)), groups, count) for part in parts)
     return reduce(partial(plus, size=count), totals)
@@ -175,11 +176,11 @@ def _only(number: Scalar, is_real: bool) -> Scalar:
 
 
 def joined(parts: Sequence[Amount], sizes: Sequence[int]) -> Amount:
-    values = [part for part in parts if type(part) is not Floated]
+    values = [part for part in parts if type(part) is not InFloats]
     if len(values) == len(parts):
         return scattering.joined(values, sizes)
-    floated = [_floated(prepared(part), size) for part, size in zip(parts, sizes, strict=True)]
-    return Floated(balls.joined([part.floats for part in floated]), next((p.at for p in floated if p.at), None))
+    floats = [_in_floats(prepared(part), size) for part, size in zip(parts, sizes, strict=True)]
+    return InFloats(balls.joined([part.floats for part in floats]), next((p.at for p in floats if p.at), None))
 
 
 class ColumnWriter:
@@ -192,9 +193,9 @@ class ColumnWriter:
 
     def write(self, amount: Amount, size: int, picks: Ints | None = None) -> None:
         """An amount of `size` rows, or only the rows that are picked from it, each as often as it is picked."""
-        amount = prepared(amount if type(amount) is Floated else spread(amount, size))
-        if type(amount) is Floated or is_irrational(amount):
-            floats, at = _floated(amount, size)
+        amount = prepared(amount if type(amount) is InFloats else spread(amount, size))
+        if type(amount) is InFloats or is_irrational(amount):
+            floats, at = _in_floats(amount, size)
             self.irrational = self.irrational or at
             self.parts.append((None if picks is None else picks.astype(np.min_scalar_type(size)), floats))
         elif size:
@@ -212,7 +213,7 @@ class ColumnWriter:
         coded = [(codes, pool) for codes, pool in parts if codes is not None and isinstance(pool, Vector)]
         if len(coded) == len(parts):
             return self._pooled(coded) if parts else columns.exact_column([])
-        middle, radius = _in_floats(parts, least)
+        middle, radius = _joined_floats(parts, least)
         if exactly and not self.irrational:
             everyone = np.arange(len(middle), dtype=np.int32)
             return columns.Derived(len(middle), lambda: middle, lambda index: exactly(everyone[index]), lambda: radius)
@@ -233,7 +234,7 @@ class ColumnWriter:
         return columns.Exact(objects(element(number, self.field) for number in pool.tolist()))
 
 
-def _in_floats(parts: Sequence[tuple[Ints | None, Balls | Vector]], least: float | None) -> Balls:
+def _joined_floats(parts: Sequence[tuple[Ints | None, Balls | Vector]], least: float | None) -> Balls:
     pools = [pool if isinstance(pool, Balls) else enclosure(pool) for _, pool in parts]
     if least is not None:
         pools = [Balls(np.maximum(pool.middle, least), pool.radius + least) for pool in pools]

@@ -104,7 +104,7 @@ def divide(a: Fractions, b: Fractions) -> Fractions | None:
 
 
 def sum_fits(a: Fractions, b: Fractions) -> bool:
-    """Whether int64 holds both over a common denominator. The next two ask the like of their operations."""
+    """Whether int64 holds both over a common denominator. The next two ask the same for `*` and `/`."""
     common = math.lcm(a.denominator, b.denominator)
     return 2 * max(a.bound * (common // a.denominator), b.bound * (common // b.denominator)) < WORD_LIMIT
 

@@ -144,7 +144,7 @@ def compare(a: Numeric, b: Numeric) -> int:
 
 
 def is_one(total: Numeric) -> bool:
-    """Whether probabilities sum to 1. Irrational ones need do so only to 600 digits: their radii cover the rest."""
+    """Whether probabilities sum to 1. Irrational ones pass at 600 digits, since their radii cover any smaller gap."""
     if type(total) is Real:
         return bool(total.ball.contains(1) and total.enclosure(reals.MORE_BITS).contains(1))
     return type(total) is not Formula and compare(total, 1) == 0

@@ -82,7 +82,8 @@ def load_environment(name: str, overrides: Overrides) -> Model:
     for option, parameter in inspect.signature(type(env.unwrapped)).parameters.items():
         if isinstance(parameter.default, bool) and options.get(option) not in (None, True, False):
             raise SpecError(f"{option} is true or false, not {options[option]}")  # Python takes any word for true
-    return from_gymnasium(env, overrides.discount, horizon=overrides.horizon, average=overrides.average)
+    discount, horizon = (cast(str | None, given) for given in (overrides.discount, overrides.horizon))
+    return from_gymnasium(env, discount, horizon=horizon, average=overrides.average)
 
 
 def _python_value(value: object) -> object:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mdpdsl.compiler.values import amounts, operators
-from mdpdsl.compiler.values.amounts import Amount, Floated
+from mdpdsl.compiler.values.amounts import Amount, InFloats
 from mdpdsl.compiler.values.vectors import Fractions, apply
 from mdpdsl.core.arrays import owners
 from mdpdsl.guarded.building.exploration import Exploration
@@ -27,7 +27,7 @@ def uniformised(found: Exploration, rate: Amount) -> Amount:
     size, is_loop = len(state), (found.successor == state).astype(np.int64)
     away = amounts.times(rate, Fractions(1 - is_loop), size)
     leaving = amounts.sums(away, state, n)
-    fastest = amounts.column(leaving if type(leaving) is Floated else apply(current_value, leaving), n)[0].floats.max()
+    fastest = amounts.column(leaving if type(leaving) is InFloats else apply(current_value, leaving), n)[0].floats.max()
     per_step = operators.power(2, -math.frexp(min(max(fastest * 1.001, 1e-300), 1e300))[1])
     rest = amounts.plus(1, amounts.times(operators.subtract(0, per_step), leaving, n), n)
     return amounts.plus(

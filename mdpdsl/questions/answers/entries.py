@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
-from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError
+from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, abridged
 from mdpdsl.core.numbers import parse_rational, to_float
 from mdpdsl.formats.sheet import Cell, Sheet, title_key
 
@@ -106,7 +106,7 @@ def with_exact(numeral: object, exact: object) -> object:
         last_place = Decimal(1).scaleb(int(Decimal(numeral).as_tuple().exponent))
         if abs(Decimal(fraction) - Decimal(numeral)) <= last_place:
             return numeral
-    return Unreadable(numeral, Diagnostic(f"the column exact has {exact[:40]} instead"))
+    return Unreadable(numeral, Diagnostic(f"the column exact has {abridged(exact)} instead"))
 
 
 def action_cells(cells: Sequence[object], action_names: Sequence[str]) -> list[object]:
