@@ -6,6 +6,8 @@ from statistics import geometric_mean
 from benchmarks.measuring import Comparison
 from benchmarks.suites import SUITES
 
+MEANS = {"files": 2, "floats": 3, "unseen": 3}  # the targets for whole suites
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -19,8 +21,9 @@ def main() -> None:
         for comparison in SUITES[name]():
             results.setdefault(name, []).append(comparison)
             print(row(comparison), flush=True)
-    for name in results.keys() & {"floats", "unseen"}:
-        print(f"\nGeometric mean of {name}: {geometric_mean(c.speed_up for c in results[name]):.1f}x (target 3x)")
+    for name in filter(results.__contains__, MEANS):
+        mean = geometric_mean(c.speed_up for c in results[name])
+        print(f"\nGeometric mean of {name}: {mean:.1f}x (target {MEANS[name]}x)")
     if arguments.chart:
         draw([c for name, suite in results.items() if name != "commands" for c in suite], arguments.chart)
 

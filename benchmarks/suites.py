@@ -17,6 +17,7 @@ from benchmarks.arrays import Model, expand, gambler, garnet, grid, inventory, t
 from benchmarks.economics import economics
 from benchmarks.measuring import Comparison, Measurement, measure, measure_command
 from benchmarks.unseen import cave, fleet, growth, shuffled
+from benchmarks.verification import files
 
 MODELS = Path(__file__).parent / "models"
 PEERS = {
@@ -186,5 +187,6 @@ def _is_full(sheet: Path) -> bool:
 
 
 SUITES = {
-    suite.__name__: suite for suite in (floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
+    suite.__name__: suite
+    for suite in (files, floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
 }

@@ -10,7 +10,7 @@ from mdpdsl.compiler.values.numbers import Formula
 from mdpdsl.compiler.values.scalars import show
 from mdpdsl.core.numbers import Rational
 
-ROUNDING = Rational(1, 10**6)  # by which a command's probabilities may miss 1, as three times 0.3333333 does
+ROUNDING = Rational(1, 10**5)  # by which PRISM lets a command's probabilities miss 1, as three times 0.333333 does
 
 
 def within(value: Any, start: int, stop: int, subject: str) -> Any:
