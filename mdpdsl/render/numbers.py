@@ -13,6 +13,7 @@ PLACES = 6
 LONGEST_FRACTION = 48  # digits, above and below the line together
 
 _LONGEST_DECIMAL = 10  # places, in a decimal that stands for a fraction
+_MOST_TERMS_FOR_SYMPY = 24  # of a formula; a longer one writes itself
 _TEN, _HALF = Rational(10), Rational(1, 2)
 
 
@@ -96,6 +97,8 @@ def exact_text(number: Any) -> str | None:
     """The whole of an exact number or formula, for JSON and CSV; None where it is undefined."""
     if isinstance(number, float):
         return None if isnan(number) else str(number)
+    if getattr(number, "terms", 0) > _MOST_TERMS_FOR_SYMPY:
+        return str(number)
     expression = number.as_expr() if is_formula(number) else number
     # sympify cannot read `lambda`, whatever locals it is given.
     reserved = [symbol for symbol in getattr(expression, "free_symbols", ()) if iskeyword(symbol.name)]

@@ -47,6 +47,18 @@ def test_the_eight_thresholds_of_the_4x3_world():
     assert [round(float(each), 4) for each in thresholds] == expected
 
 
+def test_long_formulas_and_roots_in_the_discount_are_read_back():
+    """Against exact solving inside each piece, and in floats at each threshold, where two policies must tie."""
+    result = regions("example:frozen_lake", "discount=0.5..0.999")
+    pieces, gamma = json.loads(result.format("json"))["regions"], result.symbol
+    for piece, written in zip(result, pieces, strict=True):
+        inside = Rational(str(round((piece.low.value + piece.high.value) / 2, 6)))
+        truth = mdpdsl.solve("example:frozen_lake", "exact", discount=inside).value()
+        assert sympy.sympify(written["states"][0]["exact"]).subs(gamma, inside) == truth
+        assert float(sympy.sympify(written["to"])) == pytest.approx(written["to_value"], abs=1e-14)
+    assert len(result) > 1 and "CRootOf" in pieces[0]["to"]
+
+
 def test_a_piece_narrower_than_any_float():
     result = regions(bandit("0", "1e-80 - (x - 1/3)^2"), "x=0..1")
     assert result.thresholds == [Rational(1, 3) - Rational(1, 10**40), Rational(1, 3) + Rational(1, 10**40)]

@@ -21,11 +21,14 @@ from mdpdsl.numerics.chains.long_run import LongRun, cut_at
 from mdpdsl.numerics.graphs.components import OUTSIDE, end_components
 from mdpdsl.numerics.linear.elimination import eliminate
 from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.symbolic.rational_functions import Point
+from mdpdsl.numerics.symbolic.rational_functions import Point, RationalFunction
+from mdpdsl.numerics.symbolic.resolvent import discounted_values
 from mdpdsl.questions.formulas.conditions import Condition
 from mdpdsl.questions.formulas.family import Family, mapped_process
 from mdpdsl.reductions.average.bias import best_bias
 from mdpdsl.solving.task import Task
+
+_MOST_FOR_A_DENSE_MATRIX = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +66,24 @@ class Derivation:
 
     def _discounted(self) -> Stage:
         problem, choice = self._task.problem(), self._played(0)
-        chain = problem.under(choice)
-        value = eliminate(chain, chain.process.reward.exact, self.field.convert)
-        margin = value[problem.process.state_of] - action_values(problem, value)
+        scaled, scale = self._scaled_values(problem.under(choice))
+        q = action_values(problem, scaled, problem.process.reward.exact * scale)
+        margin, value = scaled[problem.process.state_of] - q, scaled / scale
         self._require(margin, ">=")
         return Stage(value, choice, margin == 0, value)
+
+    def _scaled_values(self, chain: Problem) -> tuple[Array, RationalFunction]:
+        """The values times a factor that is positive in the domain. With one symbol it clears their denominators."""
+        process, convert = chain.process, self.field.convert
+        numbers = mapped_process(process, lambda number: convert(number).constant)
+        is_plain = None not in [*numbers.probability.exact, *numbers.reward.exact]
+        is_discount = self.field.symbols == (convert(chain.discount).as_expr(),)
+        if is_plain and is_discount and process.n_states <= _MOST_FOR_A_DENSE_MATRIX:
+            return discounted_values(numbers, self.field)
+        value = eliminate(chain, process.reward.exact, convert)
+        scale = self.field.common_denominator(value) if len(self.point) == 1 else self.field.one
+        scale *= 1 if scale(self.point) > 0 else -1
+        return value * scale, scale
 
     def _horizon(self, horizon: int) -> list[Stage]:
         stages, following = [], np.full(len(self.family.model.states), self.field.zero, object)

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import cast
 
 import numpy as np
+from flint import fmpq_poly
 
 from mdpdsl.core.arrays import Element, group_sums, objects, offsets
 from mdpdsl.core.columns import Column, Exact
@@ -52,7 +53,7 @@ class Family:
         self.model, self.policy = _mapped(symbolic, convert), policy and _mapped_policy(policy, convert)
         if not origin:
             self.model = replace(
-                self.model, criterion=replace(model.criterion, discount=cast(Element, field.convert(field.ring.gen(0))))
+                self.model, criterion=replace(model.criterion, discount=cast(Element, field.convert(fmpq_poly([0, 1]))))
             )
 
     @property

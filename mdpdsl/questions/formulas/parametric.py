@@ -6,8 +6,9 @@ roots end its piece. Whatever is left of the range is treated alike, so no piece
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, Unpack
+from typing import Unpack, overload
 
 import numpy as np
 import sympy
@@ -30,14 +31,22 @@ from mdpdsl.questions.formulas.symbolic import Formulas, formula_fields
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.valuation import Valuation
 
-SECONDS = 30
+SECONDS = 120
 
 
 @dataclass(frozen=True)
 class End:
-    exact: Any  # sympy's: a fraction, radicals or a `CRootOf`
-    value: float
+    root: Root
     is_included: bool  # whether the piece's formulas hold at the end itself
+
+    @cached_property
+    def exact(self) -> sympy.Expr:
+        """A fraction, radicals or a `CRootOf`."""
+        return self.root.as_sympy()
+
+    @property
+    def value(self) -> float:
+        return to_float(self.root.approximation())
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,6 +56,13 @@ class Region(Formulas):
     low: End
     high: End
 
+    @property
+    def conditions(self) -> Sequence[sympy.Rel]:
+        [symbol], ends = self.symbols.values(), [(self.low, ">"), (self.high, "<")]
+        return [
+            sympy.Rel(symbol, end.exact, relation + "=" * end.is_included, evaluate=False) for end, relation in ends
+        ]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Regions(Result, Sequence[Region]):
@@ -55,23 +71,27 @@ class Regions(Result, Sequence[Region]):
     view = "regions"
 
     model: Model
-    symbol: Any
+    symbol: sympy.Symbol
     pieces: Sequence[Region]
     is_in_full: bool = False  # whether long roots are written out
 
     def __len__(self) -> int:
         return len(self.pieces)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Region: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Region]: ...
+    def __getitem__(self, index: int | slice) -> Region | Sequence[Region]:
         return self.pieces[index]
 
     @property
-    def thresholds(self) -> list[Any]:
+    def thresholds(self) -> list[sympy.Expr]:
         """The points between the pieces, as sympy's numbers."""
         return [piece.high.exact for piece in self.pieces[:-1]]
 
     @property
-    def exceptions(self) -> list[Any]:
+    def exceptions(self) -> list[sympy.Expr]:
         """The single points that no piece covers, such as a pole at discount 1."""
         ends = [
             self.pieces[0].low,
@@ -84,9 +104,9 @@ class Regions(Result, Sequence[Region]):
 
 def regions(
     mdp: ModelLike,
-    over: str | Mapping[str, Any],
+    over: str | Mapping[str, object],
     *,
-    state: Any = None,
+    state: object = None,
     stage: int | None = None,
     q: bool = False,
     budget: float | None = None,
@@ -111,8 +131,9 @@ def regions(
     return found.presented(decimals=decimals, title=title)
 
 
-def _range(over: str | Mapping[str, Any]) -> tuple[str, Rational, Rational]:
-    name, ends = "", None
+def _range(over: str | Mapping[str, object]) -> tuple[str, Rational, Rational]:
+    name = ""
+    ends: object = None
     if isinstance(over, str):
         name, _, ends = over.partition("=")
     elif isinstance(over, Mapping) and len(over) == 1:
@@ -128,7 +149,7 @@ def _range(over: str | Mapping[str, Any]) -> tuple[str, Rational, Rational]:
     return name.strip(), low, high
 
 
-def _end_of_range(given: Any) -> Rational:
+def _end_of_range(given: object) -> Rational:
     value = constant_value(given) if isinstance(given, str) else given
     try:
         if not isinstance(value, str | bool):
@@ -234,19 +255,12 @@ def _gives(formulas: Array, point: Rational, numbers: Array) -> bool:
 
 def _region(model: Model, piece: _Piece, stage: int) -> Region:
     fields = formula_fields(model, piece.derivation, None)
-    find_any, [symbol] = fields.pop("find_stage"), piece.derivation.field.symbols
+    find_any = fields["find_stage"]
 
     def find_stage(asked: int) -> Valuation:
         if asked != stage:  # a later stage may change its policy within the piece
             raise SpecError(f"these regions are those of stage {stage}: ask for stage {asked} in regions")
-        return find_any(stage)  # type: ignore[no-any-return]
+        return find_any(stage)
 
-    low, high = (
-        End(root.as_sympy(), to_float(root.approximation()), is_included)
-        for root, is_included in [(piece.low, piece.has_low), (piece.high, piece.has_high)]
-    )
-    conditions = [
-        sympy.Rel(symbol, end.exact, relation + "=" * end.is_included, evaluate=False)
-        for end, relation in [(low, ">"), (high, "<")]
-    ]
-    return Region(**fields, find_stage=find_stage, stage=stage, conditions=conditions, low=low, high=high)
+    fields["find_stage"] = find_stage
+    return Region(**fields, stage=stage, low=End(piece.low, piece.has_low), high=End(piece.high, piece.has_high))

@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
+import sympy
 
 from mdpdsl.core.arrays import Array, objects
 from mdpdsl.core.columns import Column, Derived
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model, Start
-from mdpdsl.core.numbers import Rational, to_float, to_sympy
+from mdpdsl.core.numbers import Number, Rational, to_float, to_sympy
 from mdpdsl.core.policy import Policy
 from mdpdsl.numerics.symbolic.rational_functions import Point, RationalFunction
 from mdpdsl.questions.formulas.conditions import stated
@@ -34,10 +35,15 @@ class Formulas(Solution):
 
     view = "formulas"
 
-    symbols: dict[str, Any] = field(default_factory=dict)  # sympy's, by name: the `locals` that read our text
-    conditions: Sequence[Any] = ()  # sympy's relations: while all of them hold, so do the formulas
+    symbols: dict[str, sympy.Symbol] = field(default_factory=dict)  # by name: the `locals` that read our text
+    stated: Sequence[sympy.Rel] = ()
 
-    def value(self, state: Any = None, stage: int | None = None) -> Any:
+    @property
+    def conditions(self) -> Sequence[sympy.Rel]:
+        """While all of them hold, so do the formulas."""
+        return self.stated
+
+    def value(self, state: object = None, stage: int | None = None) -> sympy.Expr:
         if state is None and self.model.start:
             return _expression(value_at_start(self.at(stage)))
         return super().value(state, stage)
@@ -45,7 +51,7 @@ class Formulas(Solution):
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_stages": {}}  # they hold flint's polynomials
 
-    def _number(self, column: Column, index: int) -> Any:
+    def _number(self, column: Column, index: int) -> sympy.Expr:
         return _expression(column.exact_at(np.array([index]))[0])
 
 
@@ -60,7 +66,7 @@ def symbolic_solution(model: Model, names: Sequence[str], policy: Policy | str |
         conditions = stated(family.field, list(family.domain), list(derivation.conditions), derivation.point)
     fields = formula_fields(model, derivation, present)
     fields["find_stage"] = _DerivedStages(fields["find_stage"], (model, names, policy))
-    return Formulas(**fields, conditions=conditions)
+    return Formulas(**fields, stated=conditions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +87,20 @@ def _derived_again(model: Model, names: Sequence[str], policy: Policy | str | No
     return symbolic_solution(model, names, policy).find_stage
 
 
-def formula_fields(model: Model, derivation: Derivation, present: Solution | None) -> dict[str, Any]:
-    """What a `Formulas` is made of. Its floats are those of `present`, and otherwise nan where they vary."""
+class FormulaFields(TypedDict):
+    """What a `Formulas` is made of."""
+
+    model: Model
+    backend: str
+    error_bound: float
+    tolerance: float
+    find_stage: Callable[[int], Valuation]
+    evaluated: str | None
+    symbols: dict[str, sympy.Symbol]
+
+
+def formula_fields(model: Model, derivation: Derivation, present: Solution | None) -> FormulaFields:
+    """Its floats are those of `present`, and otherwise nan where they vary."""
     family, chosen = derivation.family, derivation.solution
     if family.has_more_states:
         model = replace(chosen.model, criterion=model.criterion, origin=None)
@@ -122,7 +140,7 @@ def formula_fields(model: Model, derivation: Derivation, present: Solution | Non
     }
 
 
-def _expression(number: Any) -> Any:
+def _expression(number: RationalFunction | Number) -> sympy.Expr:
     return number.as_expr() if isinstance(number, RationalFunction) else to_sympy(number)
 
 

@@ -18,7 +18,7 @@ from mdpdsl.render.views import solution
 from mdpdsl.render.views.model import title
 
 _MOST_CONDITIONS = 40
-_MOST_TERMS = 24  # of a formula in a table
+_MOST_TERMS, _MOST_CHARACTERS = 24, 400  # of a formula in a table
 
 
 def document(formulas: Formulas) -> Document:
@@ -52,10 +52,12 @@ def listing(formulas: Formulas) -> Document:
     shown, cut = valuation, list[Any]()
 
     def short(number: Any) -> Any:
-        if not isinstance(number, RationalFunction) or number.terms <= _MOST_TERMS:
+        if not isinstance(number, RationalFunction):
+            return number
+        if number.terms <= _MOST_TERMS and (length := len(str(number))) <= _MOST_CHARACTERS:
             return number
         cut.append(number)
-        return Symbol(f"({number.terms:,} terms)")
+        return Symbol(f"({number.terms:,} terms)" if number.terms > _MOST_TERMS else f"({length:,} characters)")
 
     def shortened(column: Column) -> Column:
         return Derived(len(column), lambda: column.floats, lambda index: objects(map(short, column.exact_at(index))))

@@ -64,15 +64,18 @@ def _ends(piece: Region) -> dict[str, Any]:
 
 
 def _exactly(end: End, is_in_full: bool) -> Inline:
-    exact = formula(end.exact)
-    if is_in_full or end.exact.is_Rational or (len(exact.plain) <= 2 * _LONGEST_END and "CRootOf" not in exact.plain):
-        return exact
-    return "irrational; --exact gives it"
+    if is_in_full or _length(end) <= 2 * _LONGEST_END:
+        return formula(end.exact)
+    return f"{'a long fraction' if end.root.is_rational else 'irrational'}; --exact gives it"
 
 
 def _short(end: End) -> Math:
-    exact, longest = formula(end.exact), _LONGEST_END // 2 if end.exact.is_Rational else _LONGEST_END
-    return exact if len(exact.plain) <= longest else math(decimal(end.value), "...")
+    longest = _LONGEST_END // 2 if end.root.is_rational else _LONGEST_END
+    return formula(end.exact) if _length(end) <= longest else math(decimal(end.value), "...")
+
+
+def _length(end: End) -> float:
+    return np.inf if end.root.polynomial.degree() > 2 else len(str(end.exact))
 
 
 def what_changes(left: Region, right: Region) -> str:
