@@ -6,6 +6,8 @@ from itertools import chain
 from types import ModuleType
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.result import Result
 from mdpdsl.render.document import Document
@@ -47,14 +49,17 @@ def as_records(sheet: Sheet) -> list[dict[str, Any]]:
 
 def stacked(parts: Iterable[tuple[Mapping[str, object], Sheet]]) -> Sheet:
     """Sheets one below another, each behind the cells that label it. They may differ in their columns."""
-    records = [
-        {name if name not in header else f"{name}_number": cell for name, cell in labels.items()}
-        | dict(zip(header, row, strict=True))
-        for labels, (header, rows) in parts
-        for row in rows
-    ]
-    names = list(dict.fromkeys(chain.from_iterable(records)))
-    return names, Columns([Cells([record.get(name) for record in records]) for name in names])
+    blocks: list[dict[str, Cells]] = []
+    for labels, (header, rows) in parts:
+        columns = rows.columns if isinstance(rows, Columns) else [Cells(list(x)) for x in zip(*rows, strict=True)]
+        if columns:
+            same = np.zeros(columns[0].size, np.int64)
+            block = {name + "_number" * (name in header): Cells([cell], same) for name, cell in labels.items()}
+            blocks.append(block | dict(zip(header, columns, strict=True)))
+    names = list(dict.fromkeys(chain.from_iterable(blocks)))
+    blanks = [Cells([None], np.zeros(next(iter(block.values())).size, np.int64)) for block in blocks]
+    pairs = list(zip(blocks, blanks, strict=True))
+    return names, Columns([Cells.stacked([block.get(name, blank) for block, blank in pairs]) for name in names])
 
 
 def view_of(result: Result) -> ModuleType:

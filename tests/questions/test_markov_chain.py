@@ -87,3 +87,11 @@ def test_a_long_queue_keeps_its_digits():
     ratio = Fraction(2, 3)
     assert holds(found.settling.stationary.take(slice(50)), [ratio**k / 3 / (1 - ratio**3001) for k in range(50)])
     assert data(found)["error_bound"] < 1e-6
+
+
+def test_a_matrix_of_counts_has_its_exact_stationary_distribution(tmp_path):
+    """Symmetric counts make a reversible chain, in which each state's share is that of its row's total."""
+    counts = [[1 + (i * j + i + j) ** 2 % 61 + i * j % 7 for j in range(120)] for i in range(120)]
+    (tmp_path / "counts.csv").write_text("\n".join(",".join(map(str, row)) for row in counts))
+    found = chain(tmp_path / "counts.csv", normalize=True)
+    assert [found.stationary(i) * sum(map(sum, counts)) for i in range(120)] == list(map(sum, counts))

@@ -1,11 +1,13 @@
 """Where a Markov chain goes, and how often. Each result is exact, or floats with a proven `radius`."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, offsets, owners
+from mdpdsl.core.arrays import Bools, Ints, objects, offsets, owners
 from mdpdsl.core.columns import Column, Exact, Floating, Ratios, repeated
 from mdpdsl.core.numbers import ONE, Rational
 from mdpdsl.core.process import Process
@@ -62,8 +64,20 @@ class Flow:
         return Floating(x.numbers, 1.01 * w.numbers if is_proven else np.full(len(x), np.inf))
 
     def visits(self, weights: Column) -> Column:
-        """The expected discounted number of times in each state, from this distribution."""
-        return self.transposed.totals(weights)
+        """The expected discounted number of times in each state, from this distribution.
+
+        A row of the transpose mixes the denominators of many states, which is too long for exact solving to be quick.
+        Counted in units of its own row's denominator, each state brings whole numbers instead.
+        """
+        if not self.is_exact:
+            return self.transposed.totals(weights)
+        denominators = [int(p.denominator) for p in self.chain.probability.exact]
+        rows = pairwise(self.chain.outcome_start.tolist())
+        unit = objects(Rational(math.lcm(*denominators[first:last])) for first, last in rows)
+        back = self.transposed.chain
+        entries = back.probability.exact * unit[back.successor] / unit[owners(back.outcome_start)]
+        scaled = replace(self, chain=replace(back, probability=Exact(entries)))
+        return Exact(scaled.totals(Exact(weights.exact / unit)).exact * unit)
 
     def reached_from(self, states: Bools) -> Bools:
         return search_backward(self.transposed.chain, states).reached if self.discount else states

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -64,6 +64,11 @@ class Accuracy:
         usual = max((len(plain[1]) for plain in map(_DECIMAL.fullmatch, written.numerals[far]) if plain), default=0)
         places[far] = [self._last_place(numeral, usual) for numeral in written.numerals[far]]
         return self._within(Truth(written, None), truth, places)
+
+    def reach(self, numeral: str) -> float:
+        """No truth that is further than this from the numeral can make it right."""
+        with np.errstate(all="ignore"):
+            return float(np.fmax(self.tolerance, np.power(10.0, replace(self, digits=0)._last_place(numeral, 0))))
 
     def of_earnings(self, earned: Truth, best: Truth) -> Judgement:
         return self._within(earned, best, np.full(len(best.column), np.nan))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.numerics.bellman import action_values, best_values, first_reaching
-from mdpdsl.numerics.problem import zeros
+from mdpdsl.numerics.problem import Step, zeros
 from mdpdsl.questions.answers.reading import Written
 from mdpdsl.questions.grading.accuracy import Accuracy, Truth
 from mdpdsl.questions.grading.exercise import Exercise
@@ -57,12 +57,16 @@ class Slips:
         compared = written.given & ~self.model.at(stage).terminal
         if not (wrong & compared).any():
             return _TERMINAL if wrong.any() and not written.floats[wrong].any() else None
-        probe = np.flatnonzero(wrong & compared)[:3]  # most slips fail here, at no cost
-        parts = [(Written(written.numerals[index]), index) for index in (probe, np.flatnonzero(compared))]
+        index, probe = np.flatnonzero(compared), int((wrong & compared).argmax())
+        values, first = Written(written.numerals[index]), written.floats[probe]
+        reach = self.accuracy.reach(written.numerals[probe]) + 1e-9 * abs(first)
         with np.errstate(all="ignore"):
             for slip, made in self._candidates(written, stage, earned):
                 with suppress(SpecError):  # a varied model may have no total
-                    if all(self.accuracy.of_values(part, made().take(index)).right.all() for part, index in parts):
+                    truth = made()
+                    if abs(truth.column.floats[probe] - first) > 2 * (reach + (truth.bound or 0)):
+                        continue  # most slips fail here, at no cost
+                    if self.accuracy.of_values(values, truth.take(index)).right.all():
                         return slip
         return None
 
@@ -101,7 +105,7 @@ class Slips:
                 return []
             values, count = task.problem(model.horizon).process.reward.floats, model.horizon - stage
 
-        def first(method: Callable[..., Iterator[Any]], count: int) -> list[Callable[[], Truth]]:
+        def first(method: Callable[..., Iterator[Step]], count: int) -> list[Callable[[], Truth]]:
             sign, steps = -1 if model.minimize else 1, islice(method(problem, values), count)
             return [cache(partial(_approximately, sign * step.values)) for step in steps]
 

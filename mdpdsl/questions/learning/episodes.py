@@ -103,15 +103,12 @@ def read_episodes(table: FilePath | FrameLike, spec: Model | None) -> Experience
         for row, after in pairwise([*rows, None]):
             assert row is not None
             own = sheet.columns.get("next_state")
-            following = own[row] if own else "" if after is None else sheet.columns["state"][after]
+            meant = "" if after is None else sheet.columns["state"][after]
+            following = own[row] if own else meant
             ends, cell = not following or _is_done(sheet, row), Cell(sheet, row, "state")
             if ends and after is not None:
                 raise cell.error(f"episode {label} ends here, but has more rows", "give those another episode")
-            if (
-                after is not None
-                and following not in left
-                and is_slip(following, meant := sheet.columns["state"][after])
-            ):
+            if following not in left and is_slip(following, meant):
                 raise Cell(sheet, row, "next_state").error(f"{following} is never left", f"did you mean {meant}?")
             next_state = END if ends else index[following]
             steps.append(Transition(index[cell.text], actions[row], _reward(sheet, row), next_state, cell))

@@ -105,11 +105,14 @@ def staged_visits(task: Task, weights: Column, count: int, is_exact: bool, disco
     """The chance of each state after 0, 1, ... `count` steps."""
     if count > _MOST_STAGES or count * len(weights) > _MOST_VALUES:
         raise SpecError(f"the limit here is {_MOST_STAGES:,} stages, and {_MOST_VALUES:,} pairs of a state and a stage")
+    flow = None
     for stage in range(count):
         announce(f"stage {stage:,}", stage / count)
         yield weights
         problem = task.problem(stage)
-        weights = Flow(problem.process, is_exact, problem.discount if discounted else ONE).transposed.times(weights)
+        if flow is None or flow.chain is not problem.process:  # it keeps its transpose
+            flow = Flow(problem.process, is_exact, problem.discount if discounted else ONE)
+        weights = flow.transposed.times(weights)
     yield weights
 
 

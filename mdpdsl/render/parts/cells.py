@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.arrays import Array, Ints, group_sums, members, objects, owners
+from mdpdsl.core.arrays import Array, Ints, group_sums, members, objects, offsets, owners
 
 _FEW = 50  # rows, for which plain Python is quicker than numpy
 
@@ -21,6 +21,17 @@ class Cells:
     def coded(cls, keys: Array, meaning: Callable[[Any], Any]) -> "Cells":
         distinct = np.unique(keys)
         return cls(list(map(meaning, distinct.tolist())), distinct.searchsorted(keys))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Cells"]) -> "Cells":
+        first = offsets(np.array([len(part.items) for part in parts]))
+        codes = [np.arange(part.size) if part.codes is None else part.codes for part in parts]
+        items = [item for part in parts for item in part.items]
+        return cls(items, np.concatenate([each.astype(np.int64) + k for each, k in zip(codes, first, strict=False)]))
+
+    @property
+    def size(self) -> int:
+        return len(self.items if self.codes is None else self.codes)
 
     def map(self, function: Callable[[Any], Any]) -> "Cells":
         return Cells(list(map(function, self.items)), self.codes)
