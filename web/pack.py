@@ -31,7 +31,7 @@ def files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
             target = f"{SITE}/{name}/{path.relative_to(folder)}"
             if path.suffix == ".py":
                 yield f"{target}c", compiled(path.read_bytes(), target)
-            elif path.suffix not in UNUSED_SUFFIXES:
+            elif path.suffix not in UNUSED_SUFFIXES or path.name == "__init__.pyi":  # which lists lazy names
                 yield target, path.read_bytes()
 
 
