@@ -181,7 +181,7 @@ class _FrameWriter:
                 turn = np.arctan2(heading.imag * (-1) ** board.y.backward, heading.real * (-1) ** board.x.backward)
                 arrows.append(_ARROWS[round(turn / np.pi * 4) % 8] if heading else "○")
         if len(names) > _MOST_TIES:
-            names = [f"{names[0]} (+{len(names) - 1} more)"]
+            names = [f"{names[0]} (+{len(names) - 1}\N{NO-BREAK SPACE}more)"]
         return f"{''.join(dict.fromkeys(arrows))} {' or '.join(names)}".strip()
 
     def _numbers(self, column: Column, is_exact: bool, bound: float = 0.0, are_results: bool = False) -> list[int]:
