@@ -4,6 +4,6 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 await build({ entryPoints: ["extension.js"], outdir: "dist", bundle: true, minify: true, platform: "node", external: ["vscode"] });
-const grammar = execFileSync(process.env.PYTHON ?? "python3", ["-m", "mdpdsl.language.scopes"], { cwd: "../.." });
+const grammar = execFileSync(process.env.PYTHON ?? "python3", ["-m", "mdpdsl.language.scopes"], { cwd: "../..", encoding: "utf8" });
 writeFileSync("dist/mdp.tmLanguage.json", grammar);
 copyFileSync("../../LICENSE", "dist/LICENSE");

@@ -11,7 +11,7 @@ from contextvars import copy_context
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Model
@@ -144,4 +144,4 @@ def _model(text: str) -> Model:
 @lru_cache(1)
 def _solution(text: str) -> Solution:
     with warnings.catch_warnings(action="ignore"):  # the page shows the shortfall itself
-        return cast(Solution, solve(_model(text)))
+        return solve(_model(text))
