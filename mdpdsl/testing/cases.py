@@ -120,7 +120,8 @@ def bundled_cases(kind: str) -> Iterator[Case]:
 def _bundled(name: str) -> Case | None:
     model = load(f"example:{name}")
     too_large = len(model.states) ** 2 * len(model.action_names) > _LARGEST_BUNDLED
-    if too_large or model.approximation or model.is_staged or model.exists is not None or model.horizon == 0:
+    is_plain = not (model.features or model.is_staged or model.exists is not None or model.horizon == 0)
+    if too_large or not is_plain or model.approximation:
         return None
     padded = Padded.of(model, "arrays")
     process, (choices, _) = padded.process, padded.grid()

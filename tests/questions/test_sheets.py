@@ -172,3 +172,10 @@ def test_a_template_is_blank_and_can_be_filled_in(tmp_path, capsys, mark):
     assert mark(RACING, blank.replace("cool,,,", "cool,3.5,2.75,3.5").replace("warm,,,", "warm,2.5,2.5,-10")).ok
     stages = json.loads(grade(loads("horizon 2\n" + RACING), template=True, stage="all").format("json"))["states"]
     assert [(row["stage"], row["state"]) for row in stages] == [(0, "cool"), (0, "warm"), (1, "cool"), (1, "warm")]
+
+
+def test_a_file_that_is_not_graded_is_named_beside_the_marks(tmp_path):
+    (tmp_path / "ada.csv").write_text("state,value\ncool,3.5\nwarm,2.5\n")
+    (tmp_path / "ben.pdf").touch()
+    with pytest.warns(UserWarning, match="not graded.*ben.pdf"):
+        grade(loads(RACING), tmp_path).format("csv")

@@ -1,8 +1,10 @@
 """What `grade` prints: the faults of each answer, and then a summary if there are several."""
 
+import warnings
 from dataclasses import asdict
 from typing import Any
 
+from mdpdsl.core.diagnostics import Note
 from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.questions.answers.entries import Part
 from mdpdsl.questions.grading.accuracy import Doubt
@@ -62,6 +64,10 @@ def data(grades: Grades) -> dict[str, Any]:
 
 def sheet(grades: Grades) -> Sheet:
     """A row of marks for each answer, and with a roster for each student who has none."""
+    if grades.passed_over:
+        warnings.warn(
+            f"not graded, since they are no kind of answer file: {', '.join(grades.passed_over)}", Note, stacklevel=2
+        )
     counts = [(part, count) for part in _counted_parts(grades) for count in ("right", "asked")]
     header = ["student", "answer", "result", "score", *map("_".join, counts), "loss", "slip", "note"]
     rows = [
