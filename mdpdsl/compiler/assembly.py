@@ -63,10 +63,10 @@ class _Amounts:
             writer.write(block.get(name, 0), size, picks)
         self.size += size if picks is None else len(picks)
 
-    def columns(self, exactly: Callable[[str, Ints], Array] | None = None) -> dict[str, Column]:
+    def columns(self, exactly: Callable[[str, Ints], Array]) -> dict[str, Column]:
         """`exactly` computes some entries of a column again, where they were deferred."""
         return {
-            name: writer.column(TINY if name == PROBABILITY else None, exactly and partial(exactly, name))
+            name: writer.column(TINY if name == PROBABILITY else None, partial(exactly, name))
             for name, writer in self.writers.items()
         }
 
@@ -153,11 +153,23 @@ class Assembly:
         return self.rulebook.rules[int(self.rule[choice])].place(state, int(self.action[choice])).span
 
     @headroom()
+    def _again(self, wanted: Ints) -> tuple[Ints, dict[str, Column]]:
+        """Some choices with nothing deferred: the offsets of their outcomes, and their amounts."""
+        start, _, _, columns = self._gather(self._choices(wanted), self._context(Purpose.EXPECTATION), RuleErrors())
+        return start, columns
+
     def _exactly(self, name: str, wanted: Ints) -> Array:
         """What some choices are expected to pay, in exact numbers."""
+        return self._again(wanted)[1][name].exact if len(wanted) else np.zeros(0, object)
+
+    def _exactly_by_outcome(self, name: str, wanted: Ints) -> Array:
+        """The probabilities of some outcomes, in exact numbers."""
         if not len(wanted):
             return np.zeros(0, object)
-        return self._gather(self._choices(wanted), self._context(Purpose.EXPECTATION), RuleErrors())[3][name].exact
+        start = self.process.outcome_start
+        choices, which = np.unique(start.searchsorted(wanted, "right") - 1, return_inverse=True)
+        own_start, columns = self._again(choices)
+        return columns[name].exact_at((own_start[:-1] - start[choices])[which] + wanted)
 
     def _choices(self, wanted: Ints) -> Choices:
         return Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
@@ -228,7 +240,7 @@ class Assembly:
             by_outcome.write(result.by_outcome, len(listed), picks)
         faults.diagnostics += self.program.findings.diagnostics
         faults.refuse()
-        columns = defaultdict(by_outcome.zeros, by_outcome.columns())
+        columns = defaultdict(by_outcome.zeros, by_outcome.columns(self._exactly_by_outcome))
         if context.purpose is Purpose.EXPECTATION:
             self.irrational += [
                 writer.irrational for each in (by_outcome, by_choice) for writer in each.writers.values()

@@ -2,6 +2,7 @@
 
 import random
 import warnings
+from fractions import Fraction
 from itertools import product
 
 import mpmath
@@ -133,6 +134,20 @@ def test_comparisons_are_proven(size, truth):
 )
 def test_what_is_not_proven_is_refused(line, message):
     assert message in str(refusal(f"discount 0.9\nstate x in 0..1\naction a: {line}"))
+
+
+def test_long_probabilities_are_floats_first_and_exact_on_demand():
+    draws = "e ~ {0: x / 3**30, 1: rest}\n  f ~ {0: x / 7**20, 1: rest}\n"
+    draws += "  x' = 1 + e + f\n  reward f\n  stop when e == f + 1"
+    process = compiled(f"discount 0.9\nstate x in 1..4000\naction a:\n  {draws}").process
+    chances = [(Fraction(x, 3**30), Fraction(x, 7**20)) for x in range(1, 4001)]
+    truth = [chance for p, q in chances for chance in (p * q, p * (1 - q), (1 - p) * (1 - q))]
+    assert process.probability.radius is not None
+    assert process.probability.floats == pytest.approx(list(map(float, truth)), rel=1e-14, abs=0)
+    assert list(map(fraction, process.probability.exact_at(np.array([11999, 4, 9000])))) == [
+        truth[k] for k in (11999, 4, 9000)
+    ]
+    assert list(map(fraction, process.reward.exact)) == [1 - q for _, q in chances]
 
 
 def test_a_long_fraction_is_cut_to_a_fraction():

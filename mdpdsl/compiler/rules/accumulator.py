@@ -82,7 +82,7 @@ class RuleContext:
     purpose: Purpose
     clock: Clock | None = None
     itemised: str = VALUE
-    defers: bool = False  # long fractions among expected amounts become floats: see `amounts.deferred`
+    defers: bool = False  # long fractions become floats: see `amounts.deferred`
 
 
 class Accumulator:

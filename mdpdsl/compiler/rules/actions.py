@@ -190,7 +190,8 @@ class _Body:
         drawn = paths.take(rows)
         drawn.is_whole, drawn.has_drawn = paths.is_whole, True
         if self.accumulator.context.purpose is not Purpose.SUCCESSORS:
-            drawn.weight = checked(step.value, drawn.scope, amounts.times, drawn.weight, probability, len(rows))
+            times = amounts.deferred_product if self.accumulator.context.defers else amounts.times
+            drawn.weight = checked(step.value, drawn.scope, times, drawn.weight, probability, len(rows))
         assign(step, outcome, drawn.scope, self.keeps_witnesses)
         return drawn
 

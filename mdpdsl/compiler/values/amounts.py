@@ -5,6 +5,7 @@ An amount is a number or a vector of numbers. Irrational ones become floats with
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
+from random import Random
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, final
 
 import numpy as np
@@ -29,7 +30,7 @@ from mdpdsl.compiler.values.vectors import (
     vector,
 )
 from mdpdsl.core import balls, columns
-from mdpdsl.core.arrays import Array, Floats, Ints, objects
+from mdpdsl.core.arrays import Array, Floats, Ints, objects, offsets
 from mdpdsl.core.balls import TINY, Balls
 from mdpdsl.core.columns import Column
 from mdpdsl.core.numbers import Rational
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from sympy.polys.domains import FractionField
     from sympy.polys.fields import FracElement
 
+_MANY_PRODUCTS = 4096
 _LARGE = 1e150  # beyond it, or below its inverse, a product of two floats may overflow or underflow
 
 
@@ -56,7 +58,7 @@ Amount: TypeAlias = "Value | InFloats"
 def prepared(amount: Amount) -> Amount:
     """A vector in floats if it holds an irrational number, and in an exact form otherwise."""
     if type(amount) is Estimates:
-        sample = () if amount.is_rational else (len(amount) // 2, 0, len(amount) - 1)
+        sample = () if amount.is_rational else Random(0).sample(range(len(amount)), min(len(amount), 16))
         at = _irrational(item(amount, row) for row in sample)
         return InFloats(amount.tightened(), at) if at else prepared(amount.precise())
     if type(amount) is Coded and is_irrational(amount):
@@ -114,6 +116,21 @@ def times(a: Amount, b: Amount, size: int) -> Amount:
         if type(x) is int and x in (0, 1):
             return prepared(y) if x else 0
     return _combined(operators.multiply, a, b, size)
+
+
+def deferred_product(a: Amount, b: Amount, size: int) -> Amount:
+    """As `times`, but in floats where two draws would make many long fractions."""
+    if size >= _MANY_PRODUCTS and isinstance(a, Vector) and isinstance(b, Vector) and (_is_long(a) or _is_long(b)):
+        x, y = _in_floats(a, size), _in_floats(b, size)
+        if _are_moderate(x.floats) and _are_moderate(y.floats):
+            return times(x, y, size)
+    return times(a, b, size)
+
+
+def _is_long(amount: Vector) -> bool:
+    """Whether int64 may not hold the product of two such numerators."""
+    form = amount.pool.fractions if type(amount) is Coded else amount
+    return type(form) is not Fractions or form.bound**2 >= WORD_LIMIT
 
 
 def plus(a: Amount, b: Amount, size: int) -> Amount:
@@ -235,11 +252,13 @@ class ColumnWriter:
 
 
 def _joined_floats(parts: Sequence[tuple[Ints | None, Balls | Vector]], least: float | None) -> Balls:
-    pools = [pool if isinstance(pool, Balls) else enclosure(pool) for _, pool in parts]
-    if least is not None:
-        pools = [Balls(np.maximum(pool.middle, least), pool.radius + least) for pool in pools]
-    picked = zip(pools, (rows for rows, _ in parts), strict=True)
-    return balls.joined([pool if rows is None else pool.take(rows) for pool, rows in picked])
+    pools = [(rows, pool if isinstance(pool, Balls) else enclosure(pool)) for rows, pool in parts]
+    start = offsets(np.array([len(floats.middle if rows is None else rows) for rows, floats in pools]))
+    whole = Balls(np.empty(start[-1]), np.empty(start[-1]))
+    for (rows, floats), first, last in zip(pools, start, start[1:], strict=False):
+        floats = floats if least is None else Balls(np.maximum(floats.middle, least), floats.radius + least)
+        whole.middle[first:last], whole.radius[first:last] = floats if rows is None else floats.take(rows)
+    return whole
 
 
 def element(number: Scalar, field: "FractionField | None" = None) -> "Rational | FracElement":

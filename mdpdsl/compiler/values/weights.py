@@ -1,7 +1,6 @@
 """Distributions from numbers that are not probabilities: weights, rates, and a place on a grid."""
 
-from bisect import bisect_right
-from functools import cmp_to_key, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
 from mdpdsl.compiler.values import operators, scalars
@@ -65,17 +64,20 @@ def between(x: Value, grid: Value, /) -> Value:
         return apply(lambda *each: single(between(*each)), x, grid)
     points = _increasing(grid)
 
-    def below(number: Scalar) -> int:
-        if scalars.less(number, points[0]) or scalars.less(points[-1], number):
-            message = f"{show(number)} is outside the grid, which runs from {show(points[0])} to {show(points[-1])}"
-            raise EvaluationError(message, "widen the grid, or clamp")
-        by_size = cmp_to_key(scalars.order)
-        return min(bisect_right(points, by_size(number), key=by_size), len(points) - 1) - 1
+    def outside(number: Scalar) -> EvaluationError:
+        message = f"{show(number)} is outside the grid, which runs from {show(points[0])} to {show(points[-1])}"
+        return EvaluationError(message, "widen the grid, or clamp")
 
-    lower = apply(below, operators.number(x))
+    x = operators.number(x)
+    operators.first_failure(operators.either(operators.less(x, points[0]), operators.less(points[-1], x)), outside, x)
+    lower: Value = 0
+    for bit in reversed(range(len(points).bit_length())):  # a binary search, in all rows at once
+        probe = operators.minimum(operators.add(lower, 2**bit), len(points) - 2)
+        lower = operators.choose(operators.at_most(operators.index(points, probe), x), probe, lower)
     upper = operators.add(lower, 1)
     low, high = operators.index(points, lower), operators.index(points, upper)
-    share = operators.divide(operators.subtract(x, low), operators.subtract(high, low))
+    slope = apply(scalars.divide, 1, operators.subtract(high, low))  # there are few, and long divisions are slow
+    share = operators.multiply(operators.subtract(x, low), slope)
     return collection("table", [lower, upper], [operators.subtract(1, share), share])
 
 
