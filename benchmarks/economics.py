@@ -5,6 +5,7 @@ Each spec in models/ has a twin here, which builds its arrays in numpy as QuantE
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,10 +100,16 @@ def economics() -> Iterator[Comparison]:
 
 
 def _ours(model: mdpdsl.Model, settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
-    return timed(lambda: np.array([mdpdsl.solve(model.with_constants(**each)).values for each in settings]))
+    return _loop(lambda each, before: mdpdsl.solve(model.with_constants(**each), initial=before).values, settings)
 
 
 def _theirs(twin: Callable[..., Pairs], settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
     from quantecon.markov import DiscreteDP
 
-    return timed(lambda: np.array([DiscreteDP(*twin(**each)).solve("mpi", epsilon=1e-7).v for each in settings]))
+    return _loop(lambda each, before: DiscreteDP(*twin(**each)).solve("mpi", before, epsilon=1e-7).v, settings)
+
+
+def _loop(solve: Callable[..., np.ndarray], settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
+    """Each solve begins from the values of the one before."""
+    answers = accumulate(settings, lambda before, each: solve(each, before), initial=None)
+    return timed(lambda: np.array(list(answers)[1:]))

@@ -15,7 +15,7 @@ from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.outline import CRITERIA, Outline
 from mdpdsl.compiler.policies import compile_policy
 from mdpdsl.compiler.program import CheckedSpec
-from mdpdsl.compiler.rules.rulebook import Rulebook
+from mdpdsl.compiler.rules.rulebook import ABSENT, Rulebook
 from mdpdsl.compiler.states.declarations import start_states, state_space
 from mdpdsl.compiler.states.rationals import OpenSpace
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
@@ -98,7 +98,8 @@ class Spec:
         known = [parameter.name for action in self.program.outline.actions for parameter in action.parameters]
         if name not in known:
             raise SpecError(Diagnostic(f"no action has an argument {name}", help=did_you_mean(name, known)))
-        rules, actions, rulebook = self.assembly.rule[choices], self.assembly.action[choices], self.assembly.rulebook
+        rulebook, actions = self.assembly.rulebook, self.assembly.action[choices]
+        rules = np.where(choices == NO_ACTION, ABSENT, self.assembly.rule[choices])
         groups = grouped(Key(rules, len(rulebook.rules)), Key(actions - NO_ACTION, len(self._model.action_names) + 1))
         pairs = zip(rules[groups.member].tolist(), actions[groups.member].tolist(), strict=True)
         return _as_array([rulebook.rules[rule].argument(action, name) for rule, action in pairs])[groups.of_row]

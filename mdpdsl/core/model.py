@@ -8,7 +8,7 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, group_sums, members, offsets, owners
+from mdpdsl.core.arrays import Array, Bools, Ints, group_sums, members, offsets, owners
 from mdpdsl.core.columns import Column, Floating, Joined, repeated
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
 from mdpdsl.core.numbers import ONE, ZERO, Rational, to_float
@@ -113,6 +113,9 @@ class Origin(Protocol):
 
     def constant(self, name: str) -> object:
         """The current value of a constant."""
+
+    def argument(self, name: str, choices: Ints) -> Array:
+        """What the action of each of these choices has for an argument. A choice may be NO_ACTION."""
 
 
 @dataclass(frozen=True)

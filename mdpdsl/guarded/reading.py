@@ -10,7 +10,7 @@ from mdpdsl.compiler.constants import layered
 from mdpdsl.compiler.criterion import changes_criterion, overridden
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.findings import located
-from mdpdsl.core.arrays import Ints
+from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.diagnostics import Diagnostic, Source, Span, SpecError, did_you_mean
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.core.numbers import ONE
@@ -83,6 +83,9 @@ class GuardedOrigin:
     def span(self, choice: int) -> Span | None:
         at = self.places[self.command[choice]] if self.command is not None and self.command[choice] >= 0 else None
         return at.span if at and at.start else None
+
+    def argument(self, name: str, choices: Ints) -> Array:
+        raise SpecError(f"the actions of {self.source.name} have no arguments")
 
     def recompile(self, overrides: Overrides) -> Model:
         return replace(self, overrides=layered(self.overrides, overrides)).build()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, Ints
+from mdpdsl.core.arrays import Array, Floats, Ints
 from mdpdsl.core.columns import Column, as_number
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import NO_ACTION, Constraint, Model
@@ -87,6 +87,12 @@ class Solution(Result):
         valuation = self.at()
         plays = (valuation.choice != NO_ACTION) & (True if valuation.known is None else valuation.known)
         return np.where(plays, valuation.model.action[valuation.choice].astype(np.int64), NO_ACTION)
+
+    def argument(self, name: str) -> Array:
+        """For each state, one argument of the action that it plays. Where that has none: nan, or among words None."""
+        if not self.model.origin:
+            raise SpecError(f"{self.model.name} has no spec, so its actions have no arguments")
+        return self.model.origin.argument(name, np.where(self.actions == NO_ACTION, NO_ACTION, self.at().choice))
 
     @property
     def action_names(self) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mdpdsl
+from tests.compiler.support import compiled
 from tests.small_specs import RACING
 
 
@@ -28,3 +29,22 @@ def test_actions_are_positions_among_the_names():
     solution = mdpdsl.solve(mdpdsl.loads(RACING))
     assert solution.action_names == ["slow", "fast"]
     assert solution.actions.tolist() == [1, 0, -1]
+
+
+def test_an_argument_of_the_policy():
+    """The reward is greatest at k = x, the word `up`, and a share of 1/2. Resting pays more, in state 3 alone."""
+    spec = """
+        const last = 2
+        discount 0.5
+        state x in 0..last
+        terminal when x == 4
+        action go(k in 0..4, way in {down, up}, share in {1/2, 1}): reward (way == up) - abs(k - x) - share
+        action idle when x == 3: reward 9
+    """
+    short, long = (mdpdsl.solve(compiled(spec).with_constants(last=last)) for last in (2, 4))
+    assert short.argument("k").tolist() == [0, 1, 2] and short.argument("k").dtype.kind == "i"
+    assert short.argument("share").tolist() == [0.5] * 3
+    np.testing.assert_array_equal(long.argument("k"), [0, 1, 2, np.nan, np.nan])
+    assert long.argument("way").tolist() == ["up", "up", "up", None, None]
+    with pytest.raises(mdpdsl.SpecError, match="no action has an argument shares"):
+        short.argument("shares")
