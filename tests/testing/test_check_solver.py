@@ -3,9 +3,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import mdpdsl
 from mdpdsl.testing import SolverFailure, check_solver
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, BLAS's threads wait for each other far longer than they work."""
+    with threadpool_limits(1):
+        yield
 
 
 def policy_iteration(P, R, discount, rounds=10**6):
