@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Literal, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdpdsl.backends.registry import find_backend
-from mdpdsl.core.diagnostics import SpecError, UnsuitableBackend
+from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.policy import Policy
 from mdpdsl.core.result import Presentation, Result
@@ -22,7 +21,7 @@ from mdpdsl.guarded.errors import PropertyNeeded
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names, rules_at
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.properties import answer_each, decided
-from mdpdsl.questions.tradeoffs.constrained import optimum
+from mdpdsl.questions.solutions import solved
 from mdpdsl.questions.working.stages import AllStages
 from mdpdsl.solving.optimum import policy_value
 from mdpdsl.solving.settings import Settings
@@ -243,13 +242,3 @@ def _delivered(
     if solution.shortfall:
         warnings.warn(solution.shortfall, ToleranceWarning, stacklevel=3)
     return AllStages(solution) if stage == "all" else solution
-
-
-def solved(model: Model, policy: Policy | None, settings: Settings) -> Solution:
-    """The optimum or the policy's values, for a question that needs all of them: Ctrl-C leaves nothing to show."""
-    if settings.backend != "auto" and not find_backend(settings.backend).covers_all_states:
-        raise UnsuitableBackend(f"{settings.backend} proves only some of the states, and this needs them all")
-    solution = optimum(model, settings) if policy is None else policy_value(model, policy, settings)
-    if solution.interrupted:
-        raise KeyboardInterrupt
-    return solution

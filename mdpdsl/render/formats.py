@@ -15,7 +15,7 @@ from mdpdsl.render.json_text import json_text
 from mdpdsl.render.notation import notation_of
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
 
-Sheet: TypeAlias = tuple[Sequence[str], Iterable[Sequence[Any]]]  # a header, and rows; None is an empty cell
+Tabulation: TypeAlias = tuple[Sequence[str], Iterable[Sequence[Any]]]  # a header, and rows; None is an empty cell
 
 _WRITERS = {"table": "terminal", "markdown": "markdown", "latex": "latex", "html": "html"}
 
@@ -41,13 +41,13 @@ def data_frame(result: Result) -> Any:
     return import_extra("pandas", "pandas").DataFrame.from_records(list(rows), columns=header, coerce_float=True)
 
 
-def as_records(sheet: Sheet) -> list[dict[str, Any]]:
+def as_records(sheet: Tabulation) -> list[dict[str, Any]]:
     """The rows of a sheet, for JSON."""
     header, rows = sheet
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def stacked(parts: Iterable[tuple[Mapping[str, object], Sheet]]) -> Sheet:
+def stacked(parts: Iterable[tuple[Mapping[str, object], Tabulation]]) -> Tabulation:
     """Sheets one below another, each behind the cells that label it. They may differ in their columns."""
     blocks: list[dict[str, Cells]] = []
     for labels, (header, rows) in parts:

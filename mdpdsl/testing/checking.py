@@ -13,7 +13,7 @@ from mdpdsl.formats.table_spec import spec_text
 from mdpdsl.render.escaping import abridged
 from mdpdsl.render.progress import showing_progress
 from mdpdsl.testing.cases import CRITERIA, Case, bundled_cases, bundled_names, random_cases
-from mdpdsl.testing.judging import Fault, Solver, Trial
+from mdpdsl.testing.judging import Fault, Trial, UserSolver
 from mdpdsl.testing.shrinking import shrink
 
 _SCREEN_LINES, _SCREEN_WIDTH = 40, 120
@@ -30,7 +30,7 @@ class SolverFailure(AssertionError):
 
 
 def check_solver(
-    solver: Solver,
+    solver: UserSolver,
     tolerance: float = 1e-6,
     criteria: str | Iterable[str] = ("discounted",),
     *,
@@ -68,7 +68,7 @@ def _fair_trials(cases: Iterator[Case], tolerance: float, kind: str, random_mode
             yield trial
 
 
-def _first_failure(solver: Solver, trials: Iterator[Trial]) -> tuple[Trial, Fault] | None:
+def _first_failure(solver: UserSolver, trials: Iterator[Trial]) -> tuple[Trial, Fault] | None:
     """A wrong answer matters more than a crash, so after a crash a few more models are tried."""
     passed = 0
     for trial in trials:
@@ -82,7 +82,7 @@ def _first_failure(solver: Solver, trials: Iterator[Trial]) -> tuple[Trial, Faul
     return None
 
 
-def _smallest(solver: Solver, trial: Trial, fault: Fault) -> tuple[Trial, Fault]:
+def _smallest(solver: UserSolver, trial: Trial, fault: Fault) -> tuple[Trial, Fault]:
     """Each failure is kept as it was seen, since a solver that is random may not repeat it."""
     seen = {trial.case: (trial, fault)}
 

@@ -20,7 +20,7 @@ from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.valuation import Valuation
 from mdpdsl.testing.cases import Case
 
-Solver: TypeAlias = Callable[..., object]  # as `check_solver` describes it
+UserSolver: TypeAlias = Callable[..., object]  # as `check_solver` describes it
 
 _ROUNDINGS = 64  # that a fair solver's error may amount to
 _SLOWEST = 1e-5  # convergence rate that is still fair to an iterative solver
@@ -67,7 +67,7 @@ class Trial:
         scale = max(np.abs(values).max(), np.abs(R).max())
         return bool(rate >= _SLOWEST and _ROUNDINGS * ULP * scale / rate <= self.tolerance)
 
-    def fault(self, solver: Solver) -> Fault | None:
+    def fault(self, solver: UserSolver) -> Fault | None:
         criterion, (P, R) = self.case.criterion, to_arrays(self.case.model)
         discount = None if criterion.average else to_float(criterion.discount)
         try:

@@ -16,7 +16,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.core.numbers import Rational, parse_rational, rational, to_float
 from mdpdsl.formats.exporting import refuse_features
-from mdpdsl.formats.memory.arguments import ModelOptions, Scalar
+from mdpdsl.formats.memory.arguments import ModelOptions, NumberLike
 from mdpdsl.formats.memory.dictionaries import from_dict
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class _Tabular(Protocol):
 
 
 def from_gymnasium(
-    env: "gymnasium.Env[Observation, Action]", discount: Scalar | None = None, **options: Unpack[ModelOptions]
+    env: "gymnasium.Env[Observation, Action]", discount: NumberLike | None = None, **options: Unpack[ModelOptions]
 ) -> Model:
     """The model in an environment's `P` table. A time limit is no part of it: pass `horizon` for that."""
     core = cast(_Tabular, getattr(env, "unwrapped", env))

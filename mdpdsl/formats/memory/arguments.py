@@ -32,8 +32,8 @@ class Sparse(Protocol):
     def tocsr(self) -> "csr_array": ...
 
 
-Scalar: TypeAlias = SupportsFloat | str  # a float, an integer, a fraction, or text such as "1/3"
-Numbers: TypeAlias = ArrayLike | Scalar | Sparse | Sequence["Numbers"] | Mapping[str, "Numbers"]
+NumberLike: TypeAlias = SupportsFloat | str  # a float, an integer, a fraction, or text such as "1/3"
+Numbers: TypeAlias = ArrayLike | NumberLike | Sparse | Sequence["Numbers"] | Mapping[str, "Numbers"]
 
 
 class ModelOptions(TypedDict, total=False):
@@ -48,7 +48,7 @@ class ModelOptions(TypedDict, total=False):
 
 
 def skeleton_of(
-    n_states: int, n_actions: int, choice_start: Ints, action: Ints, discount: Scalar | None, options: ModelOptions
+    n_states: int, n_actions: int, choice_start: Ints, action: Ints, discount: NumberLike | None, options: ModelOptions
 ) -> Skeleton:
     for option in options.keys() - ModelOptions.__optional_keys__:
         hint = did_you_mean(option, ["discount", *ModelOptions.__optional_keys__])

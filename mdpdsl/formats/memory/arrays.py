@@ -12,8 +12,8 @@ from mdpdsl.core.model import Model
 from mdpdsl.formats.building import Skeleton
 from mdpdsl.formats.memory.arguments import (
     ModelOptions,
+    NumberLike,
     Numbers,
-    Scalar,
     as_array,
     as_indices,
     as_rewards,
@@ -26,7 +26,7 @@ from mdpdsl.formats.memory.matrices import SparseRows, StoredRows
 from mdpdsl.formats.memory.padding import ExportedArrays, Padded
 
 
-def from_arrays(P: Numbers, R: Numbers, discount: Scalar | None = None, **options: Unpack[ModelOptions]) -> Model:
+def from_arrays(P: Numbers, R: Numbers, discount: NumberLike | None = None, **options: Unpack[ModelOptions]) -> Model:
     """`P[a, s, s']`, with `R[s]`, `R[s, a]` or `R[a, s, s']`. Either may be a list of sparse matrices or DataFrames.
 
     A reward of -inf makes an action unavailable. In a state whose rows are all 0, the episode ends.
@@ -69,7 +69,11 @@ def from_arrays(P: Numbers, R: Numbers, discount: Scalar | None = None, **option
 
 
 def from_sparse(
-    P: Numbers, reward: Numbers, choice_start: Numbers, discount: Scalar | None = None, **options: Unpack[ModelOptions]
+    P: Numbers,
+    reward: Numbers,
+    choice_start: Numbers,
+    discount: NumberLike | None = None,
+    **options: Unpack[ModelOptions],
 ) -> Model:
     """Each row of P is a choice, and state s owns the rows `choice_start[s] .. choice_start[s + 1] - 1`.
 
@@ -127,7 +131,7 @@ def from_pairs(
     state: Ints,
     action: Ints,
     names: tuple[Callable[[int, int], str], Callable[[int, int], str]],
-    discount: Scalar | None,
+    discount: NumberLike | None,
     options: ModelOptions,
 ) -> Model:
     """A row and a reward for each pair, sorted by state. `names` gives the user's index of each, from the pair."""
@@ -157,7 +161,7 @@ def _skeleton(
     action: Ints,
     shape: tuple[int, int],
     index: Callable[[int], str],
-    discount: Scalar | None,
+    discount: NumberLike | None,
     options: ModelOptions,
 ) -> Skeleton:
     """A row of zeros beside others probably means "unavailable", and as a way to stop it would change the values."""

@@ -24,7 +24,7 @@ from mdpdsl.formats.exporting import (
 )
 from mdpdsl.formats.memory.arguments import (
     ModelOptions,
-    Scalar,
+    NumberLike,
     as_column,
     as_name,
     as_rewards,
@@ -46,7 +46,7 @@ class _GivenOutcome(NamedTuple):
 
 
 def from_dict(
-    P: Nested, R: Nested | None = None, discount: Scalar | None = None, **options: Unpack[ModelOptions]
+    P: Nested, R: Nested | None = None, discount: NumberLike | None = None, **options: Unpack[ModelOptions]
 ) -> Model:
     """`P[s][a]` is a list of `(probability, next_state, reward[, done])`, or a mapping `{next_state: probability}`.
 

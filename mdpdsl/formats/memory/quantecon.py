@@ -7,7 +7,7 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
-from mdpdsl.formats.memory.arguments import ModelOptions, Numbers, Scalar, as_array, as_indices
+from mdpdsl.formats.memory.arguments import ModelOptions, NumberLike, Numbers, as_array, as_indices
 from mdpdsl.formats.memory.arrays import from_pairs
 from mdpdsl.formats.memory.axes import check_axes, transposing
 from mdpdsl.formats.memory.labels import Alignment, require_positions
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def from_quantecon(
     R: "Numbers | DiscreteDP",
     Q: Numbers | None = None,
-    discount: Scalar | None = None,
+    discount: NumberLike | None = None,
     s_indices: Numbers | None = None,
     a_indices: Numbers | None = None,
     **options: Unpack[ModelOptions],
@@ -52,7 +52,7 @@ def from_quantecon(
 
 
 def _from_listed_pairs(
-    rewards: Array, matrix: StoredRows, state: Ints, action: Ints, discount: Scalar | None, options: ModelOptions
+    rewards: Array, matrix: StoredRows, state: Ints, action: Ints, discount: NumberLike | None, options: ModelOptions
 ) -> Model:
     n_pairs, n = matrix.shape
     for name, array in ("R", rewards), ("s_indices", state), ("a_indices", action):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from mdpdsl.core.diagnostics import Diagnostic, Note, SpecError, did_you_mean
 from mdpdsl.formats.sheet import Header, Sheet, is_numeral, named_positions, title_key
 
-Columns: TypeAlias = str | Mapping[str, str | Iterable[str]]  # as `state=FROM,next_state=TO`, or a mapping
+ColumnRoles: TypeAlias = str | Mapping[str, str | Iterable[str]]  # as `state=FROM,next_state=TO`, or a mapping
 
 IGNORE, AS_MEANT = "ignore", "sic"
 NUMERIC = ("probability", "count", "reward", "cost", "start", "discount")
@@ -49,7 +49,7 @@ class Headings:
     ignored: list[str]
 
     @classmethod
-    def of(cls, columns: Columns) -> "Headings":
+    def of(cls, columns: ColumnRoles) -> "Headings":
         given: dict[str, str] = {}
         ignored: list[str] = []
         for role, title in _pairs(columns):
@@ -157,7 +157,7 @@ def _missing(sheet: Sheet, title: str, cells: list[str], normalizes: bool) -> tu
     return None
 
 
-def _pairs(columns: Columns) -> list[tuple[str, str]]:
+def _pairs(columns: ColumnRoles) -> list[tuple[str, str]]:
     if isinstance(columns, str):
         pairs = (item.partition("=")[::2] for item in re.split(r",(?=\s*\w+\s*=)", columns))
         return [(role.strip(), title.strip()) for role, title in pairs]

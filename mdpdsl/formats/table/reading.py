@@ -14,7 +14,14 @@ from mdpdsl.core.numbers import ONE, ZERO
 from mdpdsl.core.states import spell
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Skeleton, build
 from mdpdsl.formats.sheet import Cell, Header, Sheet, no_header, title_key
-from mdpdsl.formats.table.headings import NUMERIC, Columns, Headings, missing_columns, set_aside, varies_within_states
+from mdpdsl.formats.table.headings import (
+    NUMERIC,
+    ColumnRoles,
+    Headings,
+    missing_columns,
+    set_aside,
+    varies_within_states,
+)
 from mdpdsl.formats.table.matrix import read_matrix
 from mdpdsl.formats.table.rows import OutcomeRows
 from mdpdsl.formats.table.stages import StagedRows
@@ -27,7 +34,7 @@ def parse(
     overrides: Overrides,
     terminal: Iterable[object] | int = (),
     normalize: bool = False,
-    columns: Columns | None = None,
+    columns: ColumnRoles | None = None,
 ) -> Model:
     sheet, is_matrix = _outcome_sheet(source, Headings.of(columns or {}), normalize)
     if {"reward", "cost"} <= sheet.columns.keys():

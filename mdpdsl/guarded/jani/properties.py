@@ -25,7 +25,7 @@ _BEYOND |= dict.fromkeys(["reward-bounds", "reward-instants"], "bounds on reward
 
 
 def listed_properties(model: JsonObject, expressions: Expressions, network: Network) -> list[ListedProperty]:
-    read = _Reader(expressions, network).property
+    read = _JaniProperties(expressions, network).property
     return [
         ListedProperty(item.at, item.get("name", str), "", partial(read, item, "expression"))
         for item in model.objects("properties")
@@ -36,7 +36,7 @@ def _is_query(written: object) -> bool:
     return isinstance(written, JsonObject) and written.members.get("op") in _QUERIES
 
 
-class _Reader:
+class _JaniProperties:
     def __init__(self, expressions: Expressions, network: Network) -> None:
         self.expressions, self.network = expressions, network
 

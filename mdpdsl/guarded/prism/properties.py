@@ -85,10 +85,10 @@ def _read(at: Place, network: Network) -> Property:
             if re.search(pattern, bare[:2000]):
                 raise unsupported(at, feature) from None
         raise
-    return _Reader(text, network).property(text.tree.children[-1])
+    return _PrismProperties(text, network).property(text.tree.children[-1])
 
 
-class _Reader:
+class _PrismProperties:
     def __init__(self, text: Passage, network: Network) -> None:
         self.text, self.at, self.network = text, text.at, network
 

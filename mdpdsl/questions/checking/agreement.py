@@ -20,7 +20,7 @@ from mdpdsl.solving.valuation import Valuation
 
 
 @dataclass(frozen=True)
-class Side:
+class Contender:
     """What one party says a state is worth."""
 
     name: str
@@ -32,7 +32,7 @@ class Side:
 class Disagreement:
     backends: tuple[str, ...]  # those in doubt
     message: str
-    sides: tuple[Side, ...] = ()
+    sides: tuple[Contender, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _compare_optima(
     solutions: Mapping[str, Solution], pairs: Iterable[tuple[str, str]], truth: str | None
 ) -> Agreement:
     """Under constraints only the value of the start is unique. Each solution is its own policy, evaluated."""
-    sides = {name: Side(name, *solution.at_start) for name, solution in solutions.items()}
+    sides = {name: Contender(name, *solution.at_start) for name, solution in solutions.items()}
     found = Agreement(distances=dict.fromkeys(solutions, 0.0) if truth else {})
     for one, other in ((sides[one], sides[other]) for one, other in pairs):
         first, second = (binary_value(x.value) if isinstance(x.value, float) else x.value for x in (one, other))
@@ -173,10 +173,10 @@ class _Answer:
             rounding[np.isnan(self.remainder + other.remainder)] = np.inf
         return np.asarray(self.gaps(other) > reach * (1 + 4 * ULP) + rounding)
 
-    def side(self, state: int) -> Side:
+    def side(self, state: int) -> Contender:
         value = self.valuation.value
         number = value.exact_at(np.array([state]))[0] if self.valuation.is_exact else float(value.floats[state])
-        return Side(self.name, number, float(self.bounds[state]))
+        return Contender(self.name, number, float(self.bounds[state]))
 
     def place(self, state: int) -> str:
         model = self.solution.model
@@ -187,7 +187,7 @@ class _Answer:
         return f"{self.name} has {{{', '.join(names[:12])}{', ...' * (len(names) > 12)}}}"
 
 
-def _conflicts(one: _Answer, other: _Answer) -> Iterator[tuple[str, str, tuple[Side, ...]]]:
+def _conflicts(one: _Answer, other: _Answer) -> Iterator[tuple[str, str, tuple[Contender, ...]]]:
     if (state := _first(one.apart(other))) is not None:
         yield "values", f"the values differ {one.place(state)}", (one.side(state), other.side(state))
     if (state := _first(_incompatible(one, other) & one.known & other.known)) is not None:

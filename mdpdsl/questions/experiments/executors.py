@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.questions.arguments import check_count
 
-Outcomes: TypeAlias = Iterator[tuple[int, Any]]  # each task's position as it finishes, and its result or exception
+Finished: TypeAlias = Iterator[tuple[int, Any]]  # each task's position as it finishes, and its result or exception
 
 _MOST_JOBS = 1024
 _MOST_ON_WINDOWS = 61  # workers that Python's process pool takes there
@@ -21,7 +21,7 @@ _SECONDS_TO_CONNECT = 5
 @contextmanager
 def running(
     work: Callable[[Any], Any], tasks: Sequence[Any], executor: Executor | None, jobs: int | None, scheduler: str | None
-) -> Iterator[Outcomes]:
+) -> Iterator[Finished]:
     """In this process, unless told where. On the way out, tasks that have not begun are dropped."""
     if sum(each is not None for each in (executor, jobs, scheduler)) > 1:
         raise SpecError("choose one of an executor, --jobs and --scheduler")

@@ -12,7 +12,7 @@ from mdpdsl.numerics.symbolic.algebraic import Root, root_bound, roots_between
 from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point, RationalFunction, unit_of
 
 
-class Condition(NamedTuple):
+class SignCondition(NamedTuple):
     formula: RationalFunction
     relation: str  # with 0: >=, >, == or !=
 
@@ -22,7 +22,7 @@ class Bound(NamedTuple):
     is_strict: bool = False
 
 
-def stretch(conditions: Iterable[Condition], point: Rational, low: Root, high: Root) -> tuple[Bound, Bound]:
+def stretch(conditions: Iterable[SignCondition], point: Rational, low: Root, high: Root) -> tuple[Bound, Bound]:
     """For one symbol: how far each way, within low..high, the conditions go on holding."""
     here, bounds = Root.of(point), [Bound(low), Bound(high)]
 
@@ -31,7 +31,7 @@ def stretch(conditions: Iterable[Condition], point: Rational, low: Root, high: R
         if bound.is_strict if is_same else (bound.at < bounds[side].at) == side:
             bounds[side] = bound
 
-    def distance(condition: Condition) -> float:
+    def distance(condition: SignCondition) -> float:
         """To a root, by Newton's step. The nearest come first, which leaves a short interval for the rest."""
         top, _ = condition.formula.dense
         return abs(to_float(top(point) / slope)) if (slope := top.derivative()(point)) else inf
@@ -54,7 +54,7 @@ def stretch(conditions: Iterable[Condition], point: Rational, low: Root, high: R
 
 
 def stated(
-    field: FunctionField, domain: Sequence[Condition], optimal: Sequence[Condition], point: Point
+    field: FunctionField, domain: Sequence[SignCondition], optimal: Sequence[SignCondition], point: Point
 ) -> list[sympy.Rel]:
     """As sympy's relations. They hold at the point, which is strictly inside the domain."""
     if len(point) == 1:
@@ -70,7 +70,7 @@ def _signs_beside(polynomial: fmpq_poly, root: Rational) -> tuple[Rational, Rati
     return polynomial(root) * (-1) ** order, polynomial(root)
 
 
-def _interval(symbol: sympy.Symbol, conditions: Sequence[Condition], point: Rational) -> list[sympy.Rel]:
+def _interval(symbol: sympy.Symbol, conditions: Sequence[SignCondition], point: Rational) -> list[sympy.Rel]:
     parts = [part for formula, _ in conditions for part in formula.dense]
     far = max([abs(point) + 1, *(root_bound(part) for part in parts)])
     low, high = stretch(conditions, point, Root.of(-far), Root.of(far))
@@ -86,7 +86,7 @@ def _interval(symbol: sympy.Symbol, conditions: Sequence[Condition], point: Rati
 class _Signs:
     """The domain is taken to be where each of its factors has the sign that it has at the point."""
 
-    def __init__(self, field: FunctionField, domain: Sequence[Condition], point: Point) -> None:
+    def __init__(self, field: FunctionField, domain: Sequence[SignCondition], point: Point) -> None:
         self.field, self.point = field, point
         self.factors: dict[RationalFunction, bool] = {}  # each is positive; and whether it must be strictly so
         for formula, relation in domain:
@@ -105,7 +105,7 @@ class _Signs:
             if not self._sign_throughout(factor.sparse[0]) or self._ends_a_range(factor) or is_strict
         ]
 
-    def reduced(self, condition: Condition) -> sympy.Rel | None:
+    def reduced(self, condition: SignCondition) -> sympy.Rel | None:
         """Without the factors whose sign is known; None if that is all of them."""
         formula, relation = condition
         self.field.keep_to_limits()

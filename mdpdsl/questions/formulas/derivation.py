@@ -23,7 +23,7 @@ from mdpdsl.numerics.linear.elimination import eliminate
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.symbolic.rational_functions import Point, RationalFunction
 from mdpdsl.numerics.symbolic.resolvent import discounted_values
-from mdpdsl.questions.formulas.conditions import Condition
+from mdpdsl.questions.formulas.conditions import SignCondition
 from mdpdsl.questions.formulas.family import Family, mapped_process
 from mdpdsl.reductions.average.bias import best_bias
 from mdpdsl.solving.task import Task
@@ -48,7 +48,7 @@ class Derivation:
     def __init__(self, family: Family, point: Point) -> None:
         self.family, self.point, self.field = family, point, family.field
         self.solution, self._task = family.solve(point), Task(family.model, family.policy)
-        self.conditions: dict[Condition, None] = {}
+        self.conditions: dict[SignCondition, None] = {}
         if family.model.horizon is not None:
             self.stages = self._horizon(family.model.horizon)
         elif family.model.criterion.average:
@@ -176,7 +176,7 @@ class Derivation:
 
     def _require(self, formulas: Array, relation: str) -> None:
         varying = (formula for formula in self._formulas(formulas) if formula.constant is None)
-        self.conditions |= dict.fromkeys(Condition(formula, relation) for formula in varying)
+        self.conditions |= dict.fromkeys(SignCondition(formula, relation) for formula in varying)
 
     def _formulas(self, numbers: Array) -> Array:
         return objects(map(self.field.convert, numbers))

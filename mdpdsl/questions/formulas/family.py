@@ -18,8 +18,8 @@ from mdpdsl.core.policy import Policy
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point
-from mdpdsl.questions.formulas.conditions import Condition
-from mdpdsl.questions.values import solved
+from mdpdsl.questions.formulas.conditions import SignCondition
+from mdpdsl.questions.solutions import solved
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 
@@ -62,7 +62,7 @@ class Family:
         return self.model.horizon is None and self.model.discount == 1
 
     @cached_property
-    def domain(self) -> dict[Condition, str]:
+    def domain(self) -> dict[SignCondition, str]:
         """Where the model is valid and has one shape, and what it is that fails elsewhere."""
         model, convert, process = self.model, self.field.convert, self.model.process
         chances = [*process.probability.exact, *(1 - group_sums(process.probability.exact, process.outcome_start))]
@@ -71,10 +71,10 @@ class Family:
         every = [*chances, *process.reward.exact, *(() if model.final is None else model.final.exact), model.discount]
         chances, numbers = (list(dict.fromkeys(map(convert, each))) for each in (chances, every))
         discount, relation = convert(model.discount), ">" if self.follows_the_graph else ">="
-        domain = {Condition(convert(number.bottom), "!="): "the model divides by zero" for number in numbers}
-        domain |= {Condition(chance, relation): "a probability is negative" for chance in chances}
-        domain[Condition(discount, ">=")] = "the discount is negative"
-        domain[Condition(1 - discount, ">" if model.horizon is None else ">=")] = "the discount is above 1"
+        domain = {SignCondition(convert(number.bottom), "!="): "the model divides by zero" for number in numbers}
+        domain |= {SignCondition(chance, relation): "a probability is negative" for chance in chances}
+        domain[SignCondition(discount, ">=")] = "the discount is negative"
+        domain[SignCondition(1 - discount, ">" if model.horizon is None else ">=")] = "the discount is above 1"
         return {condition: fault for condition, fault in domain.items() if condition.formula.constant is None}
 
     def is_on_edge(self, point: Point) -> bool:

@@ -14,7 +14,7 @@ from mdpdsl.core.policy import Policy
 from mdpdsl.questions.answers.entries import Part, part_named
 from mdpdsl.questions.grading.accuracy import Truth
 from mdpdsl.questions.learning.replay import Learning
-from mdpdsl.questions.values import solved
+from mdpdsl.questions.solutions import solved
 from mdpdsl.questions.working.backups import backup_error
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution

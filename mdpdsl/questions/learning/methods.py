@@ -23,22 +23,22 @@ from mdpdsl.core.numbers import ONE, ZERO, Rational
 from mdpdsl.core.process import END
 from mdpdsl.questions.learning.episodes import Transition
 
-Key: TypeAlias = tuple[int, str | None]  # a state, and for Q an action
+EstimateKey: TypeAlias = tuple[int, str | None]  # a state, and for Q an action
 
 MOST_TERMS = 12  # of a return, that are kept to be shown
 
 
 @dataclass(frozen=True)
-class Target:
-    key: Key
+class UpdateTarget:
+    key: EstimateKey
     value: Rational
     rewards: Sequence[Rational]  # the step's own; for Monte Carlo, those that follow too
     ahead: Sequence[Rational] = ()  # the estimates at the next state, of which the best counts
 
 
 @dataclass(frozen=True)
-class Update:
-    target: Target
+class EstimateUpdate:
+    target: UpdateTarget
     step_size: Rational
     old: Rational
     new: Rational
@@ -50,48 +50,48 @@ class Learner:
 
     model: Model  # for the discount, the sign and each state's actions; its probabilities are never read
     alpha: Rational | None  # None to average
-    estimates: dict[Key, Rational] = field(default_factory=lambda: defaultdict(Rational))
-    visits: Counter[Key] = field(default_factory=Counter)
+    estimates: dict[EstimateKey, Rational] = field(default_factory=lambda: defaultdict(Rational))
+    visits: Counter[EstimateKey] = field(default_factory=Counter)
 
-    def update(self, target: Target) -> Update:
+    def update(self, target: UpdateTarget) -> EstimateUpdate:
         self.visits[target.key] += 1
         step_size, old = self.alpha or ONE / self.visits[target.key], self.estimates[target.key]
         self.estimates[target.key] = new = old + step_size * (target.value - old)
-        return Update(target, step_size, old, new)
+        return EstimateUpdate(target, step_size, old, new)
 
-    def every_visit(self, episode: Sequence[Transition]) -> Iterator[Target]:
+    def every_visit(self, episode: Sequence[Transition]) -> Iterator[UpdateTarget]:
         rewards, returns = [step.reward for step in episode], [ZERO]
         for reward in reversed(rewards):
             returns.append(reward + self.model.discount * returns[-1])
         for time, step in enumerate(episode):
-            yield Target((step.state, None), returns.pop(), rewards[time : time + MOST_TERMS + 1])
+            yield UpdateTarget((step.state, None), returns.pop(), rewards[time : time + MOST_TERMS + 1])
 
-    def first_visit(self, episode: Sequence[Transition]) -> Iterator[Target]:
-        first: dict[Key, Target] = {}
+    def first_visit(self, episode: Sequence[Transition]) -> Iterator[UpdateTarget]:
+        first: dict[EstimateKey, UpdateTarget] = {}
         for target in self.every_visit(episode):
             first.setdefault(target.key, target)
         yield from first.values()
 
-    def td(self, episode: Sequence[Transition]) -> Iterator[Target]:
+    def td(self, episode: Sequence[Transition]) -> Iterator[UpdateTarget]:
         for step in episode:
             yield self._bootstrapped((step.state, None), step, [None])
 
-    def sarsa(self, episode: Sequence[Transition]) -> Iterator[Target]:
+    def sarsa(self, episode: Sequence[Transition]) -> Iterator[UpdateTarget]:
         """An episode that is cut off has no next action, so its last step gives no update."""
         for step, following in pairwise(episode):
             yield self._bootstrapped((step.state, step.action), step, [following.action])
         if not is_cut_off(episode, self.model):
             yield from self.q_learning(episode[-1:])
 
-    def q_learning(self, episode: Sequence[Transition]) -> Iterator[Target]:
+    def q_learning(self, episode: Sequence[Transition]) -> Iterator[UpdateTarget]:
         for step in episode:
             actions = [] if step.next_state == END else list(self.model.actions(step.next_state))
             yield self._bootstrapped((step.state, step.action), step, actions or [None])
 
-    def _bootstrapped(self, key: Key, step: Transition, actions: Sequence[str | None]) -> Target:
+    def _bootstrapped(self, key: EstimateKey, step: Transition, actions: Sequence[str | None]) -> UpdateTarget:
         ahead = [] if step.next_state == END else [self.estimates[step.next_state, action] for action in actions]
         best = (min if self.model.minimize else max)(ahead, default=ZERO)
-        return Target(key, step.reward + self.model.discount * best, [step.reward], ahead)
+        return UpdateTarget(key, step.reward + self.model.discount * best, [step.reward], ahead)
 
 
 def is_cut_off(episode: Sequence[Transition], model: Model) -> bool:

@@ -21,7 +21,7 @@ from mdpdsl.formats.files import FilePath
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.learning.episodes import Experience, read_episodes
-from mdpdsl.questions.learning.methods import Learner, Update, is_cut_off
+from mdpdsl.questions.learning.methods import EstimateUpdate, Learner, is_cut_off
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working.backups import solve_closely
 from mdpdsl.solving.solution import Solution
@@ -51,7 +51,7 @@ class Learning(Result):
     alpha: Rational | None
     experience: Experience
     valuation: Valuation
-    updates: Sequence[tuple[str, Update]]  # the first of them, each with its episode
+    updates: Sequence[tuple[str, EstimateUpdate]]  # the first of them, each with its episode
     update_count: int
     error_bound: float = 0.0  # where the counted model is too large to solve exactly
     truth: Solution | None = None  # of the spec
@@ -142,7 +142,7 @@ def _true_model(spec: ModelLike, discount: Any, loading: Loading) -> Model:
 
 def _replayed(model: Model, method: str, alpha: Rational | None, experience: Experience) -> Learning:
     _refuse_gaps(model, method, experience)
-    learner, updates = Learner(model, alpha), list[tuple[str, Update]]()
+    learner, updates = Learner(model, alpha), list[tuple[str, EstimateUpdate]]()
     for done, (label, episode) in enumerate(experience.episodes.items()):
         announce(f"episode {label}", done / len(experience.episodes))
         for update in map(learner.update, _TARGETS[method](learner, episode)):

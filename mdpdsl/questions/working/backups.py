@@ -17,7 +17,7 @@ from mdpdsl.numerics.chains.flows import Flow
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.rounding import RELATIVE, input_error, magnitude, rounded_up, rounding_error
 from mdpdsl.numerics.tuning import AFFORDABLE_COST
-from mdpdsl.questions.values import solved
+from mdpdsl.questions.solutions import solved
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.task import Task

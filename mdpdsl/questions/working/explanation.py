@@ -14,7 +14,7 @@ from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.questions.arguments import ModelLike, as_model, rules_at
 from mdpdsl.questions.policies import resolve_policy
-from mdpdsl.questions.values import solved
+from mdpdsl.questions.solutions import solved
 from mdpdsl.questions.working.backups import Backup, outcomes_by_choice, solve_closely
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution

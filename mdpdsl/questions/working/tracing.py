@@ -296,8 +296,9 @@ def _method(model: Model, backend: str, theta: Any, sweeps: int | None, values: 
         raise SpecError(Diagnostic("only mpi has sweeps within a step", help="--steps sets the number of steps"))
     if values is not None and method.solves:
         raise SpecError(Diagnostic("pi begins with a policy, not with values", help="use --policy, or --backend mpi"))
-    if model.horizon is not None and (backend != "vi" or theta is not None or values is not None):
-        misfit = backend if backend != "vi" else "theta" if theta is not None else "first values"
+    is_variant = method.in_place or method.is_relative or method.improves
+    if model.horizon is not None and (is_variant or theta is not None or values is not None):
+        misfit = backend if is_variant else "theta" if theta is not None else "first values"
         message = f"with a horizon the trace is backward induction from the final values, with no {misfit}"
         raise SpecError(Diagnostic(message, help="use --backend vi alone, or drop the horizon with --horizon inf"))
     if model.criterion.average and theta is not None and (method.in_place or method.improves):

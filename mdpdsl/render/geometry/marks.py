@@ -76,19 +76,19 @@ class Marks:
         return sorted(range(self.start[item], self.start[item + 1]), key=lambda mark: not self.is_played[mark])
 
     @cached_property
-    def names(self) -> "ActionNames":
-        return ActionNames.of({code: self.action_names[code] for code in np.unique(self.action).tolist()})
+    def names(self) -> "ActionLabels":
+        return ActionLabels.of({code: self.action_names[code] for code in np.unique(self.action).tolist()})
 
 
 @dataclass(frozen=True)
-class ActionNames:
+class ActionLabels:
     """Where all actions share a name, as `stake(1)` and `stake(2)` do, that is the title, and the rest is short."""
 
     title: str
     short: dict[int, str]
 
     @classmethod
-    def of(cls, names: dict[int, str]) -> "ActionNames":
+    def of(cls, names: dict[int, str]) -> "ActionLabels":
         calls = {code: call for code, name in names.items() if (call := _CALL.fullmatch(name))}
         shared = {call[1] for call in calls.values()}
         if len(calls) < len(names) or len(shared) != 1:

@@ -23,7 +23,7 @@ _BEND = 0.2  # of an edge that has one coming back
 
 
 @dataclass(frozen=True)
-class Vertex:
+class GraphNode:
     lines: list[str]
     style: str
 
@@ -56,7 +56,7 @@ def suits_a_graph(model: Model, shown: Ints) -> bool:
     return nodes <= (12 if is_counted else 30) and outcomes <= 32
 
 
-class Network:
+class StateGraph:
     """Places are x + iy, in inches. In a crowded graph, only the marked actions show their outcomes.
 
     Without marks it is the question alone: every action is drawn alike, and only a terminal state has a value.
@@ -68,7 +68,7 @@ class Network:
             raise SpecError(f"a graph can show {_MOST_NODES} states and actions, and this has {count:,}")
         self.is_crowded = marks is not None and outcomes > count + len(shown)
         self._model, self._node_of = model, dict[int | None, int](zip(shown.tolist(), range(len(shown)), strict=True))
-        self.nodes: list[Vertex] = []
+        self.nodes: list[GraphNode] = []
         self.edges: list[Edge] = []
         paid = model.signed(model.process.reward).floats[model.process.choice_start[shown]]
         values = short_numbers(marks.value if marks else paid, 4)
@@ -96,7 +96,7 @@ class Network:
         return np.asarray((1 - t) ** 2 * a + 2 * t * (1 - t) * control + t**2 * b)
 
     def _add_state(self, name: str, worth: list[str], is_terminal: bool) -> None:
-        self.nodes.append(Vertex([abridged(name, _LONGEST_NAME), *worth], TERMINAL if is_terminal else STATE))
+        self.nodes.append(GraphNode([abridged(name, _LONGEST_NAME), *worth], TERMINAL if is_terminal else STATE))
 
     def _add_action(self, source: int, choice: int, style: str) -> int:
         model = self._model
@@ -106,7 +106,7 @@ class Network:
             name = "mean " * varies + ("cost" if model.minimize else "reward")
             lines.append(f"{name} {reward:.4g}".replace(" -", " −"))
         self.edges.append(Edge(source, len(self.nodes), style, has_head=False))
-        self.nodes.append(Vertex(lines, style))
+        self.nodes.append(GraphNode(lines, style))
         return len(self.nodes) - 1
 
     def _add_outcomes(self, source: int, choice: int, style: str) -> None:

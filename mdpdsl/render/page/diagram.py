@@ -6,7 +6,7 @@ from mdpdsl.render.document import width
 from mdpdsl.render.escaping import html_text
 from mdpdsl.render.geometry.board import suits_a_board
 from mdpdsl.render.geometry.marks import Marks, shows_bias
-from mdpdsl.render.geometry.network import Edge, Network, Vertex, suits_a_graph
+from mdpdsl.render.geometry.network import Edge, GraphNode, StateGraph, suits_a_graph
 from mdpdsl.render.parts.records import shown_states
 from mdpdsl.solving.solution import Solution
 
@@ -21,7 +21,7 @@ def diagram(solution: Solution) -> str:
     if not suits_a_graph(model, shown) or suits_a_board(model.states, shown):
         return ""
     quantity = "bias" if shows_bias(valuation) else "gain" if model.criterion.average else "V"
-    network = Network(model, shown, Marks.of(valuation, shown, not solution.evaluated), quantity)
+    network = StateGraph(model, shown, Marks.of(valuation, shown, not solution.evaluated), quantity)
     places, corners = _on_screen(network.places), np.array([_corner(node) for node in network.nodes])
     left, right = (places - corners).real.min() - _LINE, (places + corners).real.max() + _LINE
     top, bottom = (places - corners).imag.min() - _LINE, (places + corners).imag.max() + _LINE
@@ -38,12 +38,12 @@ def _on_screen(places: np.ndarray | complex) -> np.ndarray:
     return np.asarray(np.conjugate(places) * _SCALE)
 
 
-def _corner(node: Vertex) -> complex:
+def _corner(node: GraphNode) -> complex:
     """From its centre."""
     return complex(max(map(width, node.lines)) * _LETTER / 2 + _PADDING, len(node.lines) * _LINE / 2 + _PADDING)
 
 
-def _node(node: Vertex, place: complex) -> str:
+def _node(node: GraphNode, place: complex) -> str:
     corner = _corner(node)
     start, size = place - corner, 2 * corner
     lines = (
@@ -55,7 +55,7 @@ def _node(node: Vertex, place: complex) -> str:
     )
 
 
-def _edge(network: Network, edge: Edge) -> str:
+def _edge(network: StateGraph, edge: Edge) -> str:
     """It ends at the target's border."""
     points, corner = _on_screen(network.curve(edge, np.linspace(0, 1, 80))), _corner(network.nodes[edge.target])
     away = points - points[-1]

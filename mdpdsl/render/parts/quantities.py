@@ -12,7 +12,7 @@ from mdpdsl.core.states import States
 from mdpdsl.numerics.rounding import rounded_up
 from mdpdsl.questions.working.backups import finite_part
 from mdpdsl.render.document import Document, Inline, Table, Text
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 from mdpdsl.render.json_text import Records, json_text
 from mdpdsl.render.numbers import decimal, is_fraction
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
@@ -51,7 +51,7 @@ class Quantities:
         fields = [concatenated(f"{json_text(name)}: ", cells.map(json_text)) for name, cells in self._fields().items()]
         return Records(concatenated(*opening(self.states, self.rows), *separated(", ", fields), "}").tolist())
 
-    def sheet(self) -> Sheet:
+    def sheet(self) -> Tabulation:
         fields = {name: cells for name, cells in self._fields().items() if self.is_exact or not name.endswith("_exact")}
         return ["state", *fields], Columns([labels(self.states, self.rows), *fields.values()])
 

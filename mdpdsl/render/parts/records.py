@@ -16,7 +16,7 @@ from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import Rational, to_float
 from mdpdsl.core.states import States, Value, spell
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.json_text import Records, json_text
 from mdpdsl.render.numbers import exact_text, full_decimal, is_formula
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
@@ -65,7 +65,7 @@ def state_sheet(
     q: bool = False,
     stage: int = 0,
     others: Others = MappingProxyType({}),
-) -> Sheet:
+) -> Tabulation:
     """The CSV form. It begins with the state, `value` and `action`, so that it is an answer file too."""
     model, shown = valuation.model, shown_states(valuation, state)
     values, exact = number_cells(valuation.value.take(shown), valuation.is_exact)

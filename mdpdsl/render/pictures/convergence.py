@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from mdpdsl.backends.registry import find_backend
 from mdpdsl.core.model import Model
 from mdpdsl.questions.experiments.convergence import convergence
 from mdpdsl.render.document import counted
@@ -25,7 +26,8 @@ def convergence_of(model: Model, backends: Sequence[str] = _ITERATIVE, tolerance
         label = f"{backend}: {counted(len(errors), 'step')}" + ", unfinished" * (
             not errors[-1] <= max(tolerance, floor)
         )
-        key[label + " (at the start)" * (backend == "rtdp")] = axes.plot(steps, shown, markevery=marked, **style)[0]  # type: ignore[arg-type]
+        label += " (at the start)" * (not find_backend(backend).covers_all_states)
+        key[label] = axes.plot(steps, shown, markevery=marked, **style)[0]  # type: ignore[arg-type]
     if tolerance:
         key["tolerance"] = axes.axhline(tolerance, color=MUTED, linestyle="--", linewidth=1)
     axes.set(xscale="log", yscale="log")

@@ -10,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch, Patch
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.model import Model
 from mdpdsl.render.geometry.marks import Marks
-from mdpdsl.render.geometry.network import AS_GOOD, OTHER, PLAIN, PLAYED, TERMINAL, Network, Vertex
+from mdpdsl.render.geometry.network import AS_GOOD, OTHER, PLAIN, PLAYED, TERMINAL, GraphNode, StateGraph
 from mdpdsl.render.pictures.canvas import ACCENT, INK, MUTED, Picture, legend, literal, new_picture
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -22,7 +22,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 
 def graph(model: Model, shown: Ints, marks: Marks | None, title: str, quantity: str) -> Picture:
-    network = Network(model, shown, marks, quantity)
+    network = StateGraph(model, shown, marks, quantity)
     places = network.places
     width, height = max(6.0, np.ptp(places.real) + 1.4 * network.spread), np.ptp(places.imag) + 1.0
     picture = new_picture(width, height + 0.85, title)
@@ -44,7 +44,7 @@ def graph(model: Model, shown: Ints, marks: Marks | None, title: str, quantity: 
     return picture
 
 
-def _draw_node(axes: Axes, node: Vertex, place: complex) -> Patch | None:
+def _draw_node(axes: Axes, node: GraphNode, place: complex) -> Patch | None:
     box: dict[str, Any]
     if node.is_state:
         colour, fill = ("white", INK) if node.style == TERMINAL else (INK, "#eaf2fb")
@@ -57,7 +57,7 @@ def _draw_node(axes: Axes, node: Vertex, place: complex) -> Patch | None:
     return drawn.get_bbox_patch()
 
 
-def _draw_edges(axes: Axes, network: Network, boxes: list[Patch | None]) -> None:
+def _draw_edges(axes: Axes, network: StateGraph, boxes: list[Patch | None]) -> None:
     for edge in network.edges:
         a, b, spot = network.places[edge.source], network.places[edge.target], edge.spot
         line = _STYLES[edge.style]

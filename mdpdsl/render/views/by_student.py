@@ -5,7 +5,7 @@ from typing import Any
 from mdpdsl.core.result import Result
 from mdpdsl.questions.teaching.roster import ByStudent
 from mdpdsl.render.document import Document, Text
-from mdpdsl.render.formats import Sheet, document_of, stacked, view_of
+from mdpdsl.render.formats import Tabulation, document_of, stacked, view_of
 
 
 def document(results: ByStudent[Result]) -> Document:
@@ -26,5 +26,5 @@ def data(results: ByStudent[Result]) -> dict[str, Any]:
     }
 
 
-def sheet(results: ByStudent[Result]) -> Sheet:
+def sheet(results: ByStudent[Result]) -> Tabulation:
     return stacked(({"student": student}, view_of(result).sheet(result)) for student, result in results.items())

@@ -7,7 +7,7 @@ import numpy as np
 from mdpdsl.core.columns import Column
 from mdpdsl.questions.working.markov_chain import MOST_FATES, NEVER, STOP, Chain
 from mdpdsl.render.document import Document, Heading, Table, Text
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import math, word
 from mdpdsl.render.parts.quantities import Quantities, error_bound, number_columns, number_record
 from mdpdsl.render.parts.records import state_object
@@ -54,7 +54,7 @@ def data(chain: Chain) -> dict[str, Any]:
     return head
 
 
-def sheet(chain: Chain) -> Sheet:
+def sheet(chain: Chain) -> Tabulation:
     """A row for each state; with a horizon, for each ending."""
     if chain.settling:
         return _everything(chain).sheet()

@@ -4,12 +4,12 @@ from dataclasses import asdict, astuple, fields
 from typing import Any
 
 from mdpdsl.core.model import Model
-from mdpdsl.questions.checking.agreement import Disagreement, Side
+from mdpdsl.questions.checking.agreement import Contender, Disagreement
 from mdpdsl.questions.checking.crosscheck import Check, Run, SpecCheck
 from mdpdsl.questions.claims.changes import changes
 from mdpdsl.questions.claims.verdicts import Verdict
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, Verbatim, counted, plain, shortened
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.numbers import decimal, exact_with_decimal, upper_bound
 from mdpdsl.render.views.model import title
@@ -47,7 +47,7 @@ def data(check: Check) -> dict[str, Any]:
     return {"ok": check.ok, "tolerance": check.tolerance, "specs": specs}
 
 
-def sheet(check: Check) -> Sheet:
+def sheet(check: Check) -> Tabulation:
     """A row for each backend, and one for each claim."""
     rows: list[tuple[Any, ...]] = []
     for spec in check.specs:
@@ -101,7 +101,7 @@ def _disagreement(disagreement: Disagreement) -> tuple[str | Math, ...]:
     return (disagreement.message, ": ", *sides[1:]) if sides else (disagreement.message,)
 
 
-def _value(side: Side) -> Math:
+def _value(side: Contender) -> Math:
     """Every digit, proven or not, since the last ones may be the difference."""
     value = decimal(side.value, places=0, significant=17) if isinstance(side.value, float) else None
     value = value or exact_with_decimal(side.value)

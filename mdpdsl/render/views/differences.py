@@ -4,7 +4,7 @@ from typing import Any
 
 from mdpdsl.questions.difference import Difference, Differences
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 from mdpdsl.render.numbers import exact, rounded
 
 _COLUMNS = ["stage", "state", "action", "next_state", "what", "first", "second"]
@@ -34,7 +34,7 @@ def data(result: Differences) -> dict[str, Any]:
     return {"same": result.ok, **names, "count": result.count, "differences": differences}
 
 
-def sheet(result: Differences) -> Sheet:
+def sheet(result: Differences) -> Tabulation:
     return _COLUMNS, [[*row[:-2], *map(str, row[-2:])] for row in map(_row, result.differences)]
 
 

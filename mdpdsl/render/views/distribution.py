@@ -7,7 +7,7 @@ import numpy as np
 from mdpdsl.core.columns import Joined
 from mdpdsl.questions.working.distribution import StateDistributions
 from mdpdsl.render.document import Document, Inline, Table, Text
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.parts.listing import MOST_ROWS
 from mdpdsl.render.parts.quantities import Quantities, error_bound
 from mdpdsl.render.parts.sums import Style
@@ -36,7 +36,7 @@ def data(result: StateDistributions) -> dict[str, Any]:
     return {"policy": result.policy, "error_bound": bound, "states": _quantities(result).records()}
 
 
-def sheet(result: StateDistributions) -> Sheet:
+def sheet(result: StateDistributions) -> Tabulation:
     return _quantities(result).sheet()
 
 

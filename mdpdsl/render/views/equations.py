@@ -9,7 +9,7 @@ from typing import Any
 from mdpdsl.core.numbers import Rational
 from mdpdsl.questions.working.equations import BellmanEquations, EquationRow, LinearProgram, Terms, Unknown
 from mdpdsl.render.document import Document, Equations, Heading, Text
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 from mdpdsl.render.mathematics import Math, joined, math, subscript, word
 from mdpdsl.render.numbers import exact, rounded
 from mdpdsl.render.parts.sums import applied, product, total
@@ -27,7 +27,7 @@ def data(system: BellmanEquations) -> dict[str, Any]:
     return {"equations": as_records(sheet(system))}
 
 
-def sheet(system: BellmanEquations) -> Sheet:
+def sheet(system: BellmanEquations) -> Tabulation:
     rows = [(part, line.plain, line.latex) for part, lines in _parts(system).items() for line in lines]
     return ["part", "text", "latex"], [(*row[:2], row[2].replace(r"\allowbreak", "")) for row in rows]
 

@@ -10,7 +10,7 @@ from mdpdsl.core.columns import Column
 from mdpdsl.core.process import END
 from mdpdsl.questions.working.explanation import Explanation
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, math, subscript, word
 from mdpdsl.render.parts.quantities import number_record
 from mdpdsl.render.parts.records import state_object
@@ -69,7 +69,7 @@ def data(explanation: Explanation) -> dict[str, Any]:
     return head | {"actions": list(map(action, explanation.choices.tolist()))}
 
 
-def sheet(explanation: Explanation) -> Sheet:
+def sheet(explanation: Explanation) -> Tabulation:
     model, backup, rows = explanation.model, explanation.backup, []
     for choice in explanation.choices.tolist():
         q = _record(explanation, backup.valuation.q, np.array([choice]), "q") if backup else {}

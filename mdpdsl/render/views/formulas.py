@@ -10,7 +10,7 @@ from mdpdsl.core.columns import Column, Derived
 from mdpdsl.numerics.symbolic.rational_functions import RationalFunction
 from mdpdsl.questions.formulas.symbolic import Formulas
 from mdpdsl.render.document import Document, Equations, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, formula, math
 from mdpdsl.render.numbers import decimal, exact_text
 from mdpdsl.render.parts.listing import Listing
@@ -42,7 +42,7 @@ def data(formulas: Formulas) -> dict[str, Any]:
     return head | {"symbols": list(formulas.symbols), "conditions": conditions, "states": states}
 
 
-def sheet(formulas: Formulas) -> Sheet:
+def sheet(formulas: Formulas) -> Tabulation:
     return solution.sheet(formulas)
 
 

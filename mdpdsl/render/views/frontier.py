@@ -10,7 +10,7 @@ from mdpdsl.core.model import NO_ACTION
 from mdpdsl.core.numbers import Number, to_float
 from mdpdsl.questions.tradeoffs.frontier import Corner, Frontier
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math
 from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal, upper_bound
 from mdpdsl.render.parts.records import state_object
@@ -66,7 +66,7 @@ def data(frontier: Frontier) -> dict[str, object]:
     return head | aside | {"corners": list(map(corner, frontier.corners))}
 
 
-def sheet(frontier: Frontier) -> Sheet:
+def sheet(frontier: Frontier) -> Tabulation:
     exact = [f"{name}_exact" for name in frontier.names if frontier.is_exact]
     rows = (
         [k + 1, *map(to_float, each.totals.values()), *list(map(exact_text, each.totals.values()))[: len(exact)]]

@@ -11,7 +11,7 @@ from mdpdsl.questions.grading.accuracy import Doubt
 from mdpdsl.questions.grading.grades import Grades
 from mdpdsl.questions.grading.marks import KINDS, Mark, Mistake, Tally
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted, shortened
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math
 from mdpdsl.render.numbers import decimal, exact_text, exact_with_decimal
 from mdpdsl.render.views.model import title
@@ -62,7 +62,7 @@ def data(grades: Grades) -> dict[str, Any]:
     return head | ({"absent": grades.absent} if grades.roster else {}) | {"answers": answers}
 
 
-def sheet(grades: Grades) -> Sheet:
+def sheet(grades: Grades) -> Tabulation:
     """A row of marks for each answer, and with a roster for each student who has none."""
     if grades.passed_over:
         warnings.warn(

@@ -8,11 +8,11 @@ import numpy as np
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.columns import Column, Extended, exact_column
 from mdpdsl.core.numbers import Rational
-from mdpdsl.questions.learning.methods import MOST_TERMS, Update
+from mdpdsl.questions.learning.methods import MOST_TERMS, EstimateUpdate
 from mdpdsl.questions.learning.replay import Learning
 from mdpdsl.questions.working.backups import finite_part
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, joined, math, power, word
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact
@@ -54,7 +54,7 @@ def data(learning: Learning) -> dict[str, Any]:
     return head | {"states": state_records(learning.valuation, q=learning.learns_q)}
 
 
-def sheet(learning: Learning) -> Sheet:
+def sheet(learning: Learning) -> Tabulation:
     return state_sheet(learning.valuation, q=learning.learns_q)
 
 
@@ -73,7 +73,7 @@ def _updates(learning: Learning) -> Document:
     return blocks
 
 
-def _update(learning: Learning, update: Update) -> list[Math]:
+def _update(learning: Learning, update: EstimateUpdate) -> list[Math]:
     """`V(A) <- 0 + 1/2 * [1 + 9/10 * 0 - 0] = 1/2`. Monte Carlo first has a line for the return."""
     model, target, lines = learning.model, update.target, []
     discount, rewards = exact(model.discount), list(map(exact, target.rewards))

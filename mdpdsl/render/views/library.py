@@ -6,7 +6,7 @@ from typing import Any
 
 from mdpdsl.formats.library import Entry, Library
 from mdpdsl.render.document import Document, Heading, Table, Text
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 
 
 def document(library: Library) -> Document:
@@ -21,5 +21,5 @@ def data(library: Library) -> dict[str, Any]:
     return {"examples": as_records(sheet(library))}
 
 
-def sheet(library: Library) -> Sheet:
+def sheet(library: Library) -> Tabulation:
     return [field.name for field in fields(Entry)], map(astuple, library.entries)

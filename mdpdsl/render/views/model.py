@@ -12,7 +12,7 @@ from mdpdsl.core.model import NO_ACTION, VALUE, Model
 from mdpdsl.core.process import END
 from mdpdsl.core.states import Variable, spell
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 from mdpdsl.render.mathematics import Math, math, word
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact, exact_text
@@ -89,7 +89,7 @@ def data(model: Model, stage: int | None = None) -> dict[str, Any]:
     }
 
 
-def sheet(model: Model, only_stage: int | None = None) -> Sheet:
+def sheet(model: Model, only_stage: int | None = None) -> Tabulation:
     def rows(stage: int) -> Iterator[list[Any]]:
         for state, action, following, *xs in _outcomes(model.at(stage), _choices(model, stage)):
             numbers = (x if x is None or isinstance(x, float) else exact_text(x) for x in xs)

@@ -8,7 +8,7 @@ from mdpdsl.core.arrays import owners
 from mdpdsl.core.columns import Joined
 from mdpdsl.questions.working.occupation import Occupancy
 from mdpdsl.render.document import Document, Text
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import math, word
 from mdpdsl.render.parts.quantities import Quantities, error_bound, number_record
 from mdpdsl.render.parts.sums import Style
@@ -43,7 +43,7 @@ def data(occupancy: Occupancy) -> dict[str, Any]:
     return head | number_record(occupancy.earned, occupancy.is_exact, "objective")[0] | {"states": table.records()}
 
 
-def sheet(occupancy: Occupancy) -> Sheet:
+def sheet(occupancy: Occupancy) -> Tabulation:
     return _quantities(occupancy, only_visited=False).sheet()
 
 

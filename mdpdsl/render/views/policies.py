@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpdsl.questions.working.enumeration import ListedPolicy, PolicyTable
 from mdpdsl.render.document import Document, Inline, Table, Text
-from mdpdsl.render.formats import Sheet, stacked
+from mdpdsl.render.formats import Tabulation, stacked
 from mdpdsl.render.parts.records import state_records, state_sheet
 from mdpdsl.render.parts.sums import Style, applied
 from mdpdsl.render.parts.totals import MET, total_fields
@@ -57,7 +57,7 @@ def data(table: PolicyTable) -> dict[str, Any]:
     }
 
 
-def sheet(table: PolicyTable) -> Sheet:
+def sheet(table: PolicyTable) -> Tabulation:
     """A row for each state of each policy that has a total."""
     return stacked(
         ({"policy": number, "optimal": int(policy.is_optimal)}, state_sheet(policy.solution.at()))

@@ -3,7 +3,7 @@
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.questions.properties import PropertyAnswers
 from mdpdsl.render.document import Document, Heading, Inline, Table
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import places_for, upper_bound
 from mdpdsl.render.parts.conclusions import conclusion_record, conclusion_text
@@ -22,7 +22,7 @@ def data(answers: PropertyAnswers) -> dict[str, object]:
     return {"properties": [{"property": title, **_record(answer)} for title, answer in answers.answers]}
 
 
-def sheet(answers: PropertyAnswers) -> Sheet:
+def sheet(answers: PropertyAnswers) -> Tabulation:
     records = [{"property": title, **_record(answer)} for title, answer in answers.answers]
     for record in records:
         record["value"] = str(record["range"]) if "range" in record else record.get("value")

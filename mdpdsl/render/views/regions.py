@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpdsl.questions.formulas.parametric import End, Region, Regions
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, formula, math
 from mdpdsl.render.numbers import decimal, exact_text
 from mdpdsl.render.parts.records import state_records
@@ -47,7 +47,7 @@ def data(regions: Regions) -> dict[str, Any]:
     return {"over": regions.symbol.name, **stage, "exceptions": exceptions, "regions": pieces}
 
 
-def sheet(regions: Regions) -> Sheet:
+def sheet(regions: Regions) -> Tabulation:
     """A row for each state of each piece."""
     sheets = [(_ends(piece), *formulas.sheet(piece)) for piece in regions]
     rows = [[*ends.values(), *row] for ends, _, states in sheets for row in states]

@@ -7,7 +7,7 @@ from typing import Any
 from mdpdsl.core.numbers import rational
 from mdpdsl.questions.experiments.simulation import Simulation
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math
 from mdpdsl.render.numbers import PLACES, decimal, exact_text, exact_with_decimal, rounded, upper_bound
 from mdpdsl.render.parts.cells import Cells, Columns
@@ -70,7 +70,7 @@ def data(simulation: Simulation) -> dict[str, Any]:
     return summary | ({"shown": shown} if shown else {})
 
 
-def sheet(simulation: Simulation) -> Sheet:
+def sheet(simulation: Simulation) -> Tabulation:
     """A row for each episode, or for each step of those shown."""
     if simulation.shown:
         steps = ((k + 1, *step) for k in range(len(simulation.shown)) for step in _steps(simulation, k))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mdpdsl.render.document import Document, Inline, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import Math, math
 from mdpdsl.render.numbers import decimal, exact_with_decimal, places_for, upper_bound
 from mdpdsl.render.parts.conclusions import conclusion_record, conclusion_text
@@ -58,7 +58,7 @@ def data(solution: Solution) -> dict[str, Any]:
     return head | total_fields(solution) | {"states": states}
 
 
-def sheet(solution: Solution) -> Sheet:
+def sheet(solution: Solution) -> Tabulation:
     return state_sheet(solution.at(), solution.shown_state, solution.shows_q, solution.stage, _others(solution))
 
 
@@ -71,9 +71,7 @@ def _method(solution: Solution) -> Inline:
     subject = f"Policy {given}, evaluated" if given else "Solved"
     if solution.shortfall:
         subject = f"Policy {given}, stopped early" if given else "Stopped early"
-    parts: list[str | Math] = [f"{subject} in exact arithmetic" if solution.is_exact else subject]
-    if solution.backend != "exact":
-        parts.append(f" by {solution.backend}")
+    parts: list[str | Math] = [subject, " in exact arithmetic" if solution.is_exact else f" by {solution.backend}"]
     if solution.error_bound == np.inf:
         parts.append(", with no proven bound")
     elif solution.error_bound:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpdsl.questions.working.stages import AllStages
 from mdpdsl.render.document import Document, Inline, Table, Text
-from mdpdsl.render.formats import Sheet, stacked
+from mdpdsl.render.formats import Tabulation, stacked
 from mdpdsl.render.parts.grid import tied
 from mdpdsl.render.parts.listing import MOST_ROWS
 from mdpdsl.render.parts.records import state_records, state_sheet
@@ -52,7 +52,7 @@ def data(result: AllStages) -> dict[str, Any]:
     }
 
 
-def sheet(result: AllStages) -> Sheet:
+def sheet(result: AllStages) -> Tabulation:
     """It is an answer file for every stage."""
     solution = result.solution
     return stacked(

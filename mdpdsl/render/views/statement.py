@@ -9,7 +9,7 @@ from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ZERO, Number
 from mdpdsl.questions.teaching.statement import Statement
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import math, subscript, word
 from mdpdsl.render.numbers import exact
 from mdpdsl.render.views import model as model_view
@@ -45,7 +45,7 @@ def data(statement: Statement) -> dict[str, Any]:
     return head | {"states": _labels(model), "P": P, "r": r}
 
 
-def sheet(statement: Statement) -> Sheet:
+def sheet(statement: Statement) -> Tabulation:
     if not statement.as_matrices:
         return model_view.sheet(statement.model, statement.stage)
     labels, (P, r) = _labels(statement.model), _arrays(statement.model.at(statement.stage or 0))

@@ -5,7 +5,7 @@ from typing import Any
 from mdpdsl.core.numbers import to_float
 from mdpdsl.questions.experiments.sweeping import Choice, Point, Sweep
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
-from mdpdsl.render.formats import Sheet
+from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.mathematics import math
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import decimal, digits, exact, exact_text, is_fraction
@@ -40,7 +40,7 @@ def data(sweep: Sweep) -> dict[str, Any]:
     return {"ok": sweep.ok, "points": points}
 
 
-def sheet(sweep: Sweep) -> Sheet:
+def sheet(sweep: Sweep) -> Tabulation:
     keys = list(_record(Point()))
     rows = (
         [*map(_cell, choices), *(_record(point) | {"optimal_actions": " | ".join(point.actions)}).values()]

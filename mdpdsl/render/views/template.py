@@ -6,7 +6,7 @@ from mdpdsl.questions.answers.entries import Part
 from mdpdsl.questions.grading.exercise import asked_states
 from mdpdsl.questions.grading.template import BlankSheet
 from mdpdsl.render.document import Document, Table
-from mdpdsl.render.formats import Sheet, as_records
+from mdpdsl.render.formats import Tabulation, as_records
 from mdpdsl.render.views.model import title
 
 _TITLES = {Part.VALUES: "value", Part.ACTIONS: "action", Part.BIAS: "bias"}
@@ -23,7 +23,7 @@ def data(blank: BlankSheet) -> dict[str, Any]:
     return {"states": as_records(sheet(blank))}
 
 
-def sheet(blank: BlankSheet) -> Sheet:
+def sheet(blank: BlankSheet) -> Tabulation:
     """A dash marks an action that its state does not have."""
     model, titles = blank.model, [title for part, title in _TITLES.items() if part in blank.parts]
     actions = model.action_names if Part.Q in blank.parts else []

@@ -16,7 +16,7 @@ from mdpdsl.questions.working.equations import BellmanEquations
 from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.questions.working.tracing import Gap, Trace
 from mdpdsl.render.document import Document, Equations, Heading, Inline, Table, Text, counted, shortened
-from mdpdsl.render.formats import Sheet, stacked
+from mdpdsl.render.formats import Tabulation, stacked
 from mdpdsl.render.mathematics import Math, math, subscript
 from mdpdsl.render.notation import notation
 from mdpdsl.render.numbers import exact_text, rounded, upper_bound
@@ -71,8 +71,8 @@ def data(trace: Trace) -> dict[str, Any]:
     return head | {"steps": list(map(record, range(len(trace.steps))))}
 
 
-def sheet(trace: Trace) -> Sheet:
-    def part(k: int, step: TraceStep) -> tuple[dict[str, int], Sheet]:
+def sheet(trace: Trace) -> Tabulation:
+    def part(k: int, step: TraceStep) -> tuple[dict[str, int], Tabulation]:
         counter = "trace_step" if any(variable.name == "step" for variable in trace.model.states.variables) else "step"
         labels = {counter: k} | ({} if step.stage is None else {"stage": step.stage})
         return labels, state_sheet(step.valuation, trace.shown_state, trace.shows_q and step.valuation.rule is not None)

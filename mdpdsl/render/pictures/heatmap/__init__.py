@@ -18,7 +18,7 @@ from mdpdsl.render.pictures.canvas import COLOURS, INK, WALL, Picture, legend, l
 from mdpdsl.render.pictures.heatmap.arrows import draw_arrows
 from mdpdsl.render.pictures.heatmap.colours import INFINITE, Colouring, as_bytes, by_action, by_value
 from mdpdsl.render.pictures.heatmap.lettering import Lettering
-from mdpdsl.render.pictures.heatmap.plan import Plan
+from mdpdsl.render.pictures.heatmap.plan import HeatmapPlan
 
 _MOST_OUTLINES = 400
 _MOST_STARTS = 4
@@ -30,7 +30,7 @@ _OUTLINES: dict[str, dict[str, Any]] = {
 
 def heatmap(board: Board, marks: Marks, title: str, quantity: str, starts: Ints) -> Picture:
     """`starts` are the items where episodes begin."""
-    plan, title = Plan(board, marks), title + f"\n{board.note}" * bool(board.note)
+    plan, title = HeatmapPlan(board, marks), title + f"\n{board.note}" * bool(board.note)
     picture = new_picture(plan.size[0], plan.size[1] + 0.7 + 0.18 * title.count("\n"), title)
     rows, columns = plan.panels
     grid = picture.subplots(rows * plan.maps[0], columns * plan.maps[1], squeeze=False)
@@ -45,7 +45,7 @@ def heatmap(board: Board, marks: Marks, title: str, quantity: str, starts: Ints)
 @dataclass(frozen=True, eq=False)
 class _Painter:
     picture: Picture
-    plan: Plan
+    plan: HeatmapPlan
     lettering: Lettering
     starts: Ints
 

@@ -9,13 +9,13 @@ from matplotlib.patches import FancyArrowPatch
 
 from mdpdsl.core.arrays import Bools
 from mdpdsl.render.pictures.canvas import INK
-from mdpdsl.render.pictures.heatmap.plan import Plan
+from mdpdsl.render.pictures.heatmap.plan import HeatmapPlan
 
 _LEAST_SPACING = 0.2  # inches
 _MOST_LEAPS = 4
 
 
-def draw_arrows(axes: Axes, plan: Plan, panel: int, is_dark: Bools, around: bool) -> None:
+def draw_arrows(axes: Axes, plan: HeatmapPlan, panel: int, is_dark: Bools, around: bool) -> None:
     """With `around`, they leave the middle of a cell free. Tiny cells share one cell's arrows."""
     board, marks, cell = plan.board, plan.marks, min(plan.cell)
     stride = math.ceil(_LEAST_SPACING / cell) if plan.has_action_map else 1

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from mdpdsl.core.arrays import Bools
 from mdpdsl.render.geometry.marks import short_numbers
 from mdpdsl.render.pictures.canvas import INK, literal
-from mdpdsl.render.pictures.heatmap.plan import Plan
+from mdpdsl.render.pictures.heatmap.plan import HeatmapPlan
 
 _LETTER = 0.0088  # inches across, for each point of font size
 _MOST_TEXTS = 1500
@@ -17,7 +17,7 @@ _MOST_TEXTS = 1500
 
 @dataclass(frozen=True, eq=False)
 class Lettering:
-    plan: Plan
+    plan: HeatmapPlan
 
     @cached_property
     def value_size(self) -> float:

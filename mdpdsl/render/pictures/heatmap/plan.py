@@ -15,7 +15,7 @@ BAR_WIDTH = 0.14
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class HeatmapPlan:
     """Lengths are in inches. There is a map of values, and perhaps one of actions, each with the board's panels."""
 
     board: Board
