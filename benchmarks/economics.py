@@ -5,7 +5,6 @@ Each spec in models/ has a twin here, which builds its arrays in numpy as QuantE
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,5 +110,11 @@ def _theirs(twin: Callable[..., Pairs], settings: list[dict[str, float]]) -> tup
 
 def _loop(solve: Callable[..., np.ndarray], settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
     """Each solve begins from the values of the one before."""
-    answers = accumulate(settings, lambda before, each: solve(each, before), initial=None)
-    return timed(lambda: np.array(list(answers)[1:]))
+
+    def run() -> np.ndarray:
+        answers = [None]
+        for each in settings:
+            answers.append(solve(each, answers[-1]))
+        return np.array(answers[1:])
+
+    return timed(run)

@@ -9,7 +9,7 @@ from mdpdsl.core.limits import MAX_HEIGHT, MAX_NESTING
 from mdpdsl.core.numbers import Rational, parse_rational
 from mdpdsl.language import syntax
 from mdpdsl.language.lexer import STEPS, Token
-from mdpdsl.language.syntax import Collection, Expression, Literal, Name, Named, Node, Place, Target, Word
+from mdpdsl.language.syntax import AssignTarget, Collection, Expression, Literal, Name, Named, Node, Place, Word
 
 Part: TypeAlias = Any  # of what lark matched for a rule: only the grammar knows the type at each position
 Parts: TypeAlias = list[Part]
@@ -167,15 +167,15 @@ class Builder:
     def stop(self, parts: Parts) -> Node:
         return syntax.Stop(_extent(parts), _find(parts, "guard"))
 
-    def targets(self, parts: Sequence[Target]) -> Target:
-        target = parts[0] if len(parts) == 1 else Target(_extent(parts), "", targets=parts[::2])
+    def targets(self, parts: Sequence[AssignTarget]) -> AssignTarget:
+        target = parts[0] if len(parts) == 1 else AssignTarget(_extent(parts), "", targets=parts[::2])
         _refuse_repeats([(leaf.name, leaf.at) for leaf in target.leaves() if not leaf.index and leaf.name != "_"])
         return target
 
     def target(self, parts: Parts) -> Node:
-        return Target(_extent(parts), parts[0].value, _find(parts, "length"))
+        return AssignTarget(_extent(parts), parts[0].value, _find(parts, "length"))
 
-    def nested_targets(self, parts: Sequence[Target]) -> Target:
+    def nested_targets(self, parts: Sequence[AssignTarget]) -> AssignTarget:
         return parts[1]
 
     def bare_tuple(self, parts: Parts) -> Node:
@@ -290,14 +290,14 @@ def _refuse_repeats(names: list[tuple[str, Place]]) -> None:
         seen.add(name)
 
 
-def _plain(target: Target) -> Target:
+def _plain(target: AssignTarget) -> AssignTarget:
     for leaf in target.leaves():
         if leaf.index or leaf.name.endswith("'"):
             raise leaf.at.error("the variable of a for is a plain name")
     return target
 
 
-def _local(target: Target) -> Target:
+def _local(target: AssignTarget) -> AssignTarget:
     for leaf in target.leaves():
         if leaf.name in STEPS:
             raise leaf.at.error(f"{leaf.name} starts a statement, so it cannot be assigned to", "choose another name")

@@ -95,14 +95,14 @@ class Conditional(Operation):
 
 
 @dataclass(eq=False, repr=False)
-class Target(Node):
+class AssignTarget(Node):
     """What is assigned: a name, one element of it, or with no name several targets."""
 
     name: str
     index: Expression | None = None
-    targets: Sequence["Target"] = ()
+    targets: Sequence["AssignTarget"] = ()
 
-    def leaves(self) -> list["Target"]:
+    def leaves(self) -> list["AssignTarget"]:
         return [self] if self.name else [leaf for target in self.targets for leaf in target.leaves()]
 
     def names(self) -> set[str]:
@@ -111,7 +111,7 @@ class Target(Node):
 
 @dataclass(eq=False, repr=False)
 class Generator(Node):
-    target: Target
+    target: AssignTarget
     domain: Expression
     conditions: Sequence[Expression]
 
@@ -150,7 +150,7 @@ class Call(Expression):
 
 @dataclass(eq=False, repr=False)
 class Assignment(Node):
-    target: Target
+    target: AssignTarget
     operator: str  # "=", "+=", "-=", or "~" for a draw
     value: Expression
 
@@ -182,7 +182,7 @@ class Branch(Node):
 
 @dataclass(eq=False, repr=False)
 class Loop(Node):
-    target: Target
+    target: AssignTarget
     domain: Expression
     body: Sequence[Node]
 

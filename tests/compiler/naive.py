@@ -235,7 +235,9 @@ class Naive:
         if (value := self.terminal_value(current)) is not None:
             return {None: {(None, value): 1}}
         for action in self.all(syntax.Action):
-            parameters = [syntax.Generator(p.at, syntax.Target(p.at, p.name), p.value, ()) for p in action.parameters]
+            parameters = [
+                syntax.Generator(p.at, syntax.AssignTarget(p.at, p.name), p.value, ()) for p in action.parameters
+            ]
             for names in self.turns(parameters, current):
                 if not action.guard or self.value(action.guard, names):
                     arguments = ", ".join(spelt(names[parameter.name]) for parameter in action.parameters)

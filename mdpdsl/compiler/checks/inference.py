@@ -11,7 +11,7 @@ from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.scalars import Scalar, Sentinel, Set, TableValue
 from mdpdsl.core.states import Variable
 from mdpdsl.language import syntax
-from mdpdsl.language.syntax import Binary, Call, Collection, Conditional, Expression, Literal, Name, Target
+from mdpdsl.language.syntax import AssignTarget, Binary, Call, Collection, Conditional, Expression, Literal, Name
 
 Possibility: TypeAlias = "str | Sentinel | tuple[Inferred, ...]"
 Inferred: TypeAlias = "frozenset[Possibility] | None"
@@ -43,7 +43,7 @@ class TypeInference:
                 inner._assign(step.target, "in", step.domain, ())
         return inner
 
-    def _assign(self, target: Target, how: str, value: Expression, path: tuple[int, ...]) -> None:
+    def _assign(self, target: AssignTarget, how: str, value: Expression, path: tuple[int, ...]) -> None:
         if target.name:
             self.sources.setdefault(target.name, []).append(("?" if target.index else how, value, path))
         for k, part in enumerate(target.targets):

@@ -125,7 +125,7 @@ class NameCheck:
             for inner_block in step.blocks if isinstance(step, syntax.Branch) else ():
                 self._block(inner_block, bound, uses)
 
-    def _target(self, target: syntax.Target, is_read: bool, bound: set[str], uses: Uses) -> None:
+    def _target(self, target: syntax.AssignTarget, is_read: bool, bound: set[str], uses: Uses) -> None:
         name = target.name
         if name in self.environment.variables:
             self._fail(uses, target.at, f"{name} is the current state, and never changes", f"assign to {name}'")

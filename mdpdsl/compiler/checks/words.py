@@ -13,6 +13,7 @@ from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.states import Value as Label
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import (
+    AssignTarget,
     Call,
     Collection,
     Conditional,
@@ -20,7 +21,6 @@ from mdpdsl.language.syntax import (
     Literal,
     Name,
     Node,
-    Target,
     is_range,
     walk,
 )
@@ -109,7 +109,9 @@ class Vocabulary:
         elif isinstance(node, Call) and node.name == "uniform" and node.arguments:
             yield from _written(node.arguments[0], bound)
 
-    def _drawn(self, target: Target, items: Sequence[Expression], bound: Names[str], action: syntax.Action) -> None:
+    def _drawn(
+        self, target: AssignTarget, items: Sequence[Expression], bound: Names[str], action: syntax.Action
+    ) -> None:
         if target.name and not target.name.endswith("'"):
             self._note(items, bound, action)
         tuples = [item.items for item in items if isinstance(item, Collection) and not item.generators]

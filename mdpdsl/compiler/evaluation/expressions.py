@@ -38,7 +38,7 @@ from mdpdsl.compiler.values.vectors import (
 from mdpdsl.core.arrays import Bools, Ints
 from mdpdsl.core.limits import MAX_TURNS
 from mdpdsl.language import syntax
-from mdpdsl.language.syntax import Call, Collection, Expression, Generator, Name, Operation, Target, is_name
+from mdpdsl.language.syntax import AssignTarget, Call, Collection, Expression, Generator, Name, Operation, is_name
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -91,7 +91,7 @@ def rows_where(node: Expression | None, scope: Scope) -> Ints:
     return np.arange(scope.size if held else 0) if isinstance(held, bool) else np.flatnonzero(held.numerators)
 
 
-def destructure(target: Target, value: Value, scope: Scope) -> Iterator[tuple[Target, Value]]:
+def destructure(target: AssignTarget, value: Value, scope: Scope) -> Iterator[tuple[AssignTarget, Value]]:
     if target.name:
         yield target, value
         return
