@@ -130,6 +130,16 @@ def test_average_and_a_given_policy(opened):
     assert "V = 2 " in sums(opened(loads(RACING), policy="careful"))
 
 
+def test_a_sum_with_time_charges_the_gain_for_the_duration(opened):
+    page = opened(loads("average\nstates a\naction go:\n    duration 3\n    reward 6"))
+    assert "gain = 2, bias = 0 Q(go) = 0" in sums(page) and "= 6 − gain × 3 + 0a" in sums(page)
+
+
+def test_a_long_sum_keeps_its_likeliest_outcomes(opened):
+    page = opened(loads("discount 1/2\nstate x in 0..15\naction go: x' ~ binomial(15, 1/2)"))
+    assert page.locator("#sums sub").all_inner_texts() == [str(x) for x in range(2, 14)] and "+ 4 more]" in sums(page)
+
+
 def test_a_large_model_makes_a_small_page():
     page = mdpdsl.report(loads(CORNER + "start (20, 20)", {"n": 40}), budget=0.3)
     data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])

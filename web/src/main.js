@@ -174,8 +174,12 @@ byId("open").addEventListener("click", () => byId("file").click());
 byId("file").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
   target.value = ""; // so that the same file can be opened again
-  if (file.size > LONGEST) notify(`${file.name} is too long for the playground.`);
-  else visit(await file.text());
+  if (file.size > LONGEST) return notify(`${file.name} is too long for the playground.`);
+  try {
+    visit(new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer()));
+  } catch {
+    notify(`${file.name} cannot be read as UTF-8. Save it in that encoding, or paste its text.`);
+  }
 });
 byId("share").addEventListener("click", async () => {
   await link();

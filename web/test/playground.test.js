@@ -107,6 +107,9 @@ test("a file opens, and Back leads to the text before", async () => {
   await shows("#editor", readFileSync(`${SPECS}dice_game.mdp`, "utf8").split("\n")[0]);
   await page.evaluate(() => history.back());
   await shows("#editor", "const prize = 2");
+  await settled();
+  await (await page.$("#file")).uploadFile(`${SPECS}../docs/playground.png`);
+  await shows("#notice", "playground.png cannot be read as UTF-8");
 });
 
 test("a phone needs no sideways scrolling", async () => {

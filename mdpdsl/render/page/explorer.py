@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpdsl.core.arrays import Floats, Ints, members, offsets, owners
+from mdpdsl.core.arrays import Floats, Ints, members, offsets
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import Number
@@ -143,10 +143,11 @@ class _FrameWriter:
         """For each state, its actions: position, name, reward, the likeliest outcomes and how many others."""
         process, (choices, start) = model.process, actions_of(model, self._window.states)
         outcomes, outcome_start = members(process.outcome_start, choices)
-        row, most = owners(outcome_start), int(np.clip(_MOST_TERMS // max(1, len(choices)), 3, 12))
-        order = np.lexsort((-process.probability.take(outcomes).floats, row))
-        kept = np.zeros(len(outcomes), bool)
-        kept[order] = np.arange(len(outcomes)) - outcome_start[row] < most
+        most = int(np.clip(_MOST_TERMS // max(1, len(choices)), 3, 12))
+        likelihood, kept = process.probability.take(outcomes).floats, np.ones(len(outcomes), bool)
+        for k in np.flatnonzero(np.diff(outcome_start) > most):
+            row = slice(outcome_start[k], outcome_start[k + 1])
+            kept[row][np.argsort(-likelihood[row], kind="stable")[most:]] = False
         successors, read = np.unique(process.successor[outcomes[kept]], return_inverse=True)
         labels = np.array([self._text(plain_text(model.states.label(s))) for s in successors.tolist()], int)
         is_exact = not self._model.approximation
