@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from math import inf
 from numbers import Integral
-from typing import Any, TypeAlias, Unpack
+from typing import TypeAlias, Unpack
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def as_names(names: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in (names.split(",") if isinstance(names, str) else names)))
 
 
-def check_count(name: str, count: Any, least: int, most: float) -> None:
+def check_count(name: str, count: object, least: int, most: float) -> None:
     if count is not None and not (isinstance(count, Integral) and least <= int(count) <= most):
         allowed = f"{least} or more" if most == inf else f"from {least} to {most:,}"
         raise SpecError(f"{name} must be a whole number, {allowed}, not {count!r}")
@@ -53,11 +53,12 @@ def rules_at(model: Model, stage: int | None, state: int | None) -> Model:
     return model.at(stage or 0)
 
 
-def by_state(model: Model, given: Any, subject: str, noun: str) -> dict[int, Any]:
+def by_state(model: Model, given: object, subject: str, noun: str) -> dict[int, object]:
     """A mapping from states, or a sequence in their order, by the index of the state. The names are for messages."""
     if hasattr(given, "items"):  # a pandas Series goes by its index too
-        cells = {model.states.index(state): cell for state, cell in given.items()}
-        if len(cells) < len(given):
+        pairs = list(given.items())
+        cells = {model.states.index(state): cell for state, cell in pairs}
+        if len(cells) < len(pairs):
             raise SpecError(f"{subject} names a state twice")
         return cells
     if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray) or getattr(given, "ndim", 1) == 0:

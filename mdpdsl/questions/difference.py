@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack, cast
+from typing import Unpack, cast
 
 import numpy as np
 
@@ -96,7 +96,7 @@ def _options(mdp: ModelLike) -> set[str]:
 
 
 def _criteria(a: Model, b: Model) -> Iterator[Difference]:
-    def terms(model: Model) -> dict[str, Any]:
+    def terms(model: Model) -> dict[str, Number | str]:
         return {
             "criterion": "average" if model.criterion.average else "total",
             "discount": model.discount if model.criterion.interest is None else "none",

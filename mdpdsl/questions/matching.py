@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def states_with(states: States, codes: Sequence[Ints]) -> Ints:
     return positions(keys[:n], keys[n:])
 
 
-def find_states(states: States, written: Sequence[Any], to_the_end: bool = False) -> Ints:
+def find_states(states: States, written: Sequence[object], to_the_end: bool = False) -> Ints:
     """`States.find` for each, by default up to the first that is ABSENT. The usual spellings go a column at a time."""
     if not len(written):
         return np.zeros(0, np.int64)
@@ -78,7 +77,7 @@ def find_choices(model: Model, states: Ints, codes: Ints) -> Ints:
     return np.append(actions, ABSENT)[found]
 
 
-def _leaves(state: Any, names: list[str], width: int) -> list[Any]:
+def _leaves(state: object, names: list[str], width: int) -> list[object]:
     """A value for each slot, if the state is spelt in one of the usual ways."""
     if isinstance(state, dict):
         state = [state[name] for name in names] if state.keys() == set(names) else []
@@ -88,13 +87,13 @@ def _leaves(state: Any, names: list[str], width: int) -> list[Any]:
     return parts if all(type(part) in (str, int, bool) for part in parts) else []  # type: ignore[return-value]
 
 
-def _split(part: Any) -> Sequence[Any]:
+def _split(part: object) -> Sequence[object]:
     if isinstance(part, str):
         return [leaf.strip() for leaf in part.translate(_BRACKETS).split(",")]
     return part if isinstance(part, tuple | list) else [part]
 
 
-def _plain(state: Any) -> Any:
+def _plain(state: object) -> object:
     """Without JSON's decimals, or the minus sign of a PDF."""
     if isinstance(state, Mapping):
         return {name: _plain(value) for name, value in state.items()}

@@ -1,7 +1,6 @@
 """What a policy plays in one state, as users write it: an action, or actions with probabilities."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ def weighted_rule(plays: Sequence[Mapping[int, Rational]]) -> Rule:
     )
 
 
-def _action(model: Model, action: Any) -> Any:
+def _action(model: Model, action: object) -> object:
     """A whole number is a position in `action_names`, as other solvers return it, unless it could be a name."""
     if isinstance(action, bool) or not isinstance(action, int | float | np.number) or not float(action).is_integer():
         return action
@@ -33,7 +32,7 @@ def _action(model: Model, action: Any) -> Any:
     return position if is_name or position not in range(len(names)) else names[position]
 
 
-def choice_weights(model: Model, state: int, play: Any) -> dict[int, Rational]:
+def choice_weights(model: Model, state: int, play: object) -> dict[int, Rational]:
     """The probability of each choice that a state plays. A state with one action needs none named."""
     if play is None:
         if len(choices := model.process.choices(state)) > 1:

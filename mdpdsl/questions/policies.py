@@ -8,9 +8,9 @@ from dataclasses import replace
 from inspect import signature
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Model, squeezed
@@ -25,7 +25,7 @@ from mdpdsl.solving.solution import Solution, ToleranceWarning
 _BETWEEN_PAIRS = re.compile(r",(?![^(]*\))")  # a comma outside brackets
 
 
-def resolve_policy(model: Model, policy: Any, tolerance: float = 1e-6) -> Policy:
+def resolve_policy(model: Model, policy: object, tolerance: float = 1e-6) -> Policy:
     """Any policy that `evaluate` takes, or a `Policy`. `optimal` is so within `tolerance`."""
     is_optimal = getattr(policy, "model", None) is model or (isinstance(policy, str) and policy == "optimal")
     if model.query and model.query.for_policies and not is_optimal:
@@ -101,7 +101,7 @@ def _of_solution(model: Model, solution: Solution) -> Policy:
     return solution.policy
 
 
-def _layout(model: Model) -> tuple[Any, ...]:
+def _layout(model: Model) -> tuple[ArrayLike, ...]:
     return model.states.codes, model.process.choice_start, model.action, model.action_names
 
 
@@ -124,7 +124,7 @@ def _stages(model: Model, by_stage: bool = False) -> range:
     return range((model.horizon or 1) if by_stage or model.is_staged else 1)
 
 
-def _tabulated(model: Model, play: Callable[[int, int], Any], by_stage: bool = False) -> Policy:
+def _tabulated(model: Model, play: Callable[[int, int], object], by_stage: bool = False) -> Policy:
     def rule(stage: int) -> Rule:
         rules = model.at(stage)
         plays = [

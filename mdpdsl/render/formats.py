@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from itertools import chain
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from mdpdsl.render.json_text import json_text
 from mdpdsl.render.notation import notation_of
 from mdpdsl.render.parts.cells import Cells, Columns, concatenated, separated
 
-Tabulation: TypeAlias = tuple[Sequence[str], Iterable[Sequence[Any]]]  # a header, and rows; None is an empty cell
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Tabulation: TypeAlias = tuple[Sequence[str], Iterable[Sequence[object]]]  # a header, and rows; None is an empty cell
 
 _WRITERS = {"table": "terminal", "markdown": "markdown", "latex": "latex", "html": "html"}
 
@@ -36,12 +39,12 @@ def document_of(result: Result) -> Document:
         return list(view_of(result).document(result))
 
 
-def data_frame(result: Result) -> Any:
+def data_frame(result: Result) -> "DataFrame":
     header, rows = view_of(result).sheet(result)
     return import_extra("pandas", "pandas").DataFrame.from_records(list(rows), columns=header, coerce_float=True)
 
 
-def as_records(sheet: Tabulation) -> list[dict[str, Any]]:
+def as_records(sheet: Tabulation) -> list[dict[str, object]]:
     """The rows of a sheet, for JSON."""
     header, rows = sheet
     return [dict(zip(header, row, strict=True)) for row in rows]
@@ -66,7 +69,7 @@ def view_of(result: Result) -> ModuleType:
     return import_module(f"mdpdsl.render.views.{result.view}")
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     from mdpdsl.formats.sheet import write_csv
 
     if not isinstance(rows, Columns):

@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class Records:
     lines: list[str]
 
 
-def json_text(data: Any, indent: str = "") -> str:
+def json_text(data: object, indent: str = "") -> str:
     """Infinity is the string "inf", nan is null, and a `Rational` is a string such as "7/2"."""
     if isinstance(data, str):
         return json.dumps(data)
@@ -36,7 +35,7 @@ def json_text(data: Any, indent: str = "") -> str:
     return _scalar(data.item() if isinstance(data, np.generic) else data)
 
 
-def _scalar(data: Any) -> str:
+def _scalar(data: object) -> str:
     if isinstance(data, float):
         return repr(data) if math.isfinite(data) else "null" if math.isnan(data) else f'"{data}"'
     if isinstance(data, Decimal):

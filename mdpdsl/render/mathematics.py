@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mdpdsl.render.escaping import html_text, latex_text
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 _TOKEN = re.compile(r"[VQ]\*|\.\.\.|[0-9]+(?:\.[0-9]+)?|[A-Za-z]+|[<>~!]=|->|<- |\S")
 _ROOT = re.compile(r"\{\\left(\([^()]*)\\right\)\}")  # the arguments of CRootOf
@@ -83,7 +86,7 @@ def power(base: Math, exponent: int) -> Math:
     return Math(f"{base.plain}^{exponent}", f"{base.latex}^{{{exponent}}}", mathml)
 
 
-def formula(expression: Any) -> Math:
+def formula(expression: "Expr") -> Math:
     """A sympy expression, or an element of one of sympy's fields."""
     import sympy
 
@@ -95,7 +98,7 @@ def formula(expression: Any) -> Math:
         symbol: r"\gamma" for symbol, name in names.items() if name == "discount" and "gamma" not in names.values()
     }
 
-    def latex(part: Any) -> str:
+    def latex(part: "Expr") -> str:
         text = sympy.latex(part, symbol_names=spelt, mul_symbol=r"\, ")  # or two words would run together
         return _ROOT.sub(r"\1)", text.replace(r"\operatorname", r"\mathrm"))  # with no package, and breakable
 

@@ -3,11 +3,16 @@
 from decimal import Decimal
 from keyword import iskeyword
 from math import inf, isfinite, isnan, log10
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
+
+from flint import fmpz
 
 from mdpdsl.core.numbers import ZERO, Number, Rational, binary_value
 from mdpdsl.render.mathematics import Math, formula, fraction, math, word
 from mdpdsl.render.notation import notation
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 PLACES = 6
 LONGEST_FRACTION = 48  # digits, above and below the line together
@@ -17,7 +22,7 @@ _MOST_TERMS_FOR_SYMPY = 24  # of a formula; a longer one writes itself
 _TEN, _HALF = Rational(10), Rational(1, 2)
 
 
-def exact(number: Any, longest: int = LONGEST_FRACTION) -> Math:
+def exact(number: "Number | Expr", longest: int = LONGEST_FRACTION) -> Math:
     """`7/2`, `3.5`, `inf` or a formula, which `--decimals` leaves alone. One too long to read is `~= 0.123457`."""
     if isinstance(number, float):
         return rounded(number)
@@ -31,7 +36,7 @@ def exact(number: Any, longest: int = LONGEST_FRACTION) -> Math:
     return math("-" * (number < 0), top if bottom == "1" else fraction(top, bottom))
 
 
-def exact_with_decimal(number: Any, longest: int = LONGEST_FRACTION) -> Math:
+def exact_with_decimal(number: "Number | Expr", longest: int = LONGEST_FRACTION) -> Math:
     """A result: `3`, `7/2 = 3.5` or `1/3 ~= 0.333333`; or with `--decimals`, only that."""
     if notation().decimals is not None and not is_formula(number):
         return decimal(number)
@@ -93,19 +98,21 @@ def full_decimal(number: Rational) -> Decimal:
     return Decimal(f"{_rounded(number, decimals)}e{-decimals}")
 
 
-def exact_text(number: Any) -> str | None:
+def exact_text(number: "Number | Expr") -> str | None:
     """The whole of an exact number or formula, for JSON and CSV; None where it is undefined."""
     if isinstance(number, float):
         return None if isnan(number) else str(number)
     if getattr(number, "terms", 0) > _MOST_TERMS_FOR_SYMPY:
         return str(number)
-    expression = number.as_expr() if is_formula(number) else number
+    if not is_formula(number):
+        return str(number)
+    expression = number.as_expr()
     # sympify cannot read `lambda`, whatever locals it is given.
-    reserved = [symbol for symbol in getattr(expression, "free_symbols", ()) if iskeyword(symbol.name)]
+    reserved = [symbol for symbol in expression.free_symbols if iskeyword(symbol.name)]
     return str(expression.xreplace({x: type(x)(f"Symbol({x.name!r})") for x in reserved}) if reserved else expression)
 
 
-def is_formula(number: Any) -> bool:
+def is_formula(number: object) -> TypeGuard["Expr"]:
     return hasattr(number, "as_expr")
 
 
@@ -143,13 +150,13 @@ def _exponent(number: Rational) -> int:
     return estimate
 
 
-def _rounded(number: Rational, decimals: int) -> Any:
+def _rounded(number: Rational, decimals: int) -> fmpz:
     """In units of the last place, with halves away from zero."""
     units = (abs(number) * _TEN**decimals + _HALF).floor()
     return -units if number < 0 else units
 
 
-def _written(units: Any, decimals: int, is_fixed: bool = False) -> Math:
+def _written(units: int | fmpz, decimals: int, is_fixed: bool = False) -> Math:
     sign, figures = "-" * (units < 0), str(abs(units))
     exponent = len(figures) - 1 - decimals
     if is_fixed or units == 0 or (decimals >= 0 and exponent >= -4):

@@ -18,7 +18,7 @@ from mdpdsl.compiler.states.space import Space
 from mdpdsl.compiler.values import numbers, scalars
 from mdpdsl.compiler.values.errors import EvaluationError, Undecided
 from mdpdsl.compiler.values.functions import count
-from mdpdsl.compiler.values.scalars import UNIFORM, Set, show
+from mdpdsl.compiler.values.scalars import UNIFORM, Scalar, Set, show
 from mdpdsl.core.arrays import Ints, members
 from mdpdsl.core.columns import Column, Floating, exact_column
 from mdpdsl.core.diagnostics import SpecError, did_you_mean
@@ -56,11 +56,11 @@ class Questions:
         policies = {
             name: partial(str, name) for name in (*self.program.outline.policies, "optimal", *self.model.every_quantity)
         }
-        extras: dict[str, Callable[[], Any]] = {**NAMES, **policies, "inf": lambda: math.inf, "states": self._states}
+        extras: dict[str, Callable[[], Scalar]] = {**NAMES, **policies, "inf": lambda: math.inf, "states": self._states}
         builtins: dict[str, Any] = {**environment.builtins, **{name: partial(self._ask, name) for name in QUESTIONS}}
         return replace(environment, builtins=builtins, extras=extras, label=self.actions.label).scope()
 
-    def _ask(self, name: str, at: Place, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    def _ask(self, name: str, at: Place, arguments: list[Scalar], keywords: dict[str, Scalar]) -> Scalar:
         variables = self.program.environment.variables
         if name == "price":
             return self._price(arguments[0])
@@ -88,18 +88,18 @@ class Questions:
             if len(weights) > 1:
                 raise EvaluationError("best needs one state, and start has several")
             return self._best(view, weights[0][0])
-        read = partial(self._q, view, action) if name == "Q" else partial(self._value, view, name == "bias")
+        read = partial(self._q, view, action) if action is not None else partial(self._value, view, name == "bias")
         return scalars.total(scalars.multiply(weight, read(state)) for state, weight in weights)
 
-    def _aimed_at(self, quantity: Any) -> "Questions":
+    def _aimed_at(self, quantity: Scalar) -> "Questions":
         """The same questions and policies, with another objective."""
         if quantity not in self.model.every_quantity:
             raise EvaluationError(f"there is no quantity {show(quantity)}")
-        other = Questions(self.answers.of(quantity), self.program)
+        other = Questions(self.answers.of(str(quantity)), self.program)
         other._policy = self._policy
         return other
 
-    def _price(self, quantity: Any) -> Any:
+    def _price(self, quantity: Scalar) -> Scalar:
         constraints = self.model.constraints
         if not (own := [k for k, each in enumerate(constraints) if each.quantity == quantity]):
             raise EvaluationError(f"{show(quantity)} has no price, since no constraint bounds it")
@@ -111,7 +111,9 @@ class Questions:
             raise Undecided("floating point cannot bound a price where a constraint leaves no room") from None
         return _number(Floating(np.array([(low + high) / 2])), 0, 0.51 * abs(high - low), False)
 
-    def _view(self, policy: Any = None, sweeps: Any = None, stage: Any = None) -> _Subject:
+    def _view(
+        self, policy: Scalar | None = None, sweeps: Scalar | None = None, stage: Scalar | None = None
+    ) -> _Subject:
         horizon = self.model.horizon
         if stage is not None and horizon is None:
             raise EvaluationError("stage needs a horizon")
@@ -123,26 +125,26 @@ class Questions:
         if sweeps is None:
             solution = self.answers.solution(played)
             return _Subject(solution.at(stage), solution.error_bound, stage, solution)
-        if count(sweeps, "sweeps") > MAX_STAGES:
+        if (swept := count(sweeps, "sweeps")) > MAX_STAGES:
             raise EvaluationError(f"sweeps is {show(sweeps)}, and the limit is {MAX_STAGES:,}")
-        return _Subject(*self.answers.swept(int(sweeps), played, stage), stage, None)
+        return _Subject(*self.answers.swept(swept, played, stage), stage, None)
 
-    def _find_policy(self, name: Any) -> Policy:
+    def _find_policy(self, name: Scalar) -> Policy:
         model, known = self.model, self.program.outline.policies
         if name in known:
-            return compile_policy(known[name], self.program, model)
+            return compile_policy(known[str(name)], self.program, model)
         if name == "optimal":
             return self.answers.solution(None).policy
         if name == "uniform":
             stages = range(model.horizon or 1) if model.is_staged else [-1]
-            return Policy(name, [Rule.uniform(model.at(stage).process) for stage in stages])
+            return Policy(str(name), [Rule.uniform(model.at(stage).process) for stage in stages])
         raise EvaluationError(f"unknown policy {show(name)}", did_you_mean(show(name), [*known, "uniform", "optimal"]))
 
-    def _located(self, arguments: list[Any], keywords: dict[str, Any], stage: int) -> list[tuple[int, Any]]:
+    def _located(self, arguments: list[Scalar], keywords: dict[str, Scalar], stage: int) -> list[tuple[int, Scalar]]:
         """The state that a call names, or those of `start`, each with its weight."""
         model, start = self.model, self.model.start
         if arguments or keywords:
-            weights = [(self._state(arguments, keywords), 1)]
+            weights: list[tuple[int, Scalar]] = [(self._state(arguments, keywords), 1)]
         elif start is None:
             raise EvaluationError("there is no start, so name a state")
         else:
@@ -155,7 +157,7 @@ class Questions:
                 raise EvaluationError(f"state {model.states.describe(state)} cannot occur at stage {stage}")
         return weights
 
-    def _state(self, arguments: list[Any], keywords: dict[str, Any]) -> int:
+    def _state(self, arguments: list[Scalar], keywords: dict[str, Scalar]) -> int:
         states, names = self.model.states, [variable.name for variable in self.model.states.variables]
         state = arguments[0] if len(arguments) == 1 else tuple(arguments)
         if keywords:
@@ -171,7 +173,7 @@ class Questions:
             raise EvaluationError(f"there is no state {show(state)}", help)
         return found
 
-    def _value(self, view: _Subject, is_bias: bool, state: int) -> Any:
+    def _value(self, view: _Subject, is_bias: bool, state: int) -> Scalar:
         valuation = view.valuation
         column, bound = (valuation.bias, valuation.bias_bound) if is_bias else (valuation.value, view.bound)
         assert column is not None
@@ -179,14 +181,14 @@ class Questions:
         is_zero = _may_be_zero(value) and _earns_nothing(view, _played(view, view.stage, np.array([state])))
         return 0 if is_zero else value
 
-    def _q(self, view: _Subject, action: Any, state: int) -> Any:
+    def _q(self, view: _Subject, action: Scalar, state: int) -> Scalar:
         try:
             choice = view.valuation.model.choice(state, scalars.nameable(action, "an action"))
         except SpecError as error:
             raise EvaluationError(error.diagnostics[0].message, error.diagnostics[0].help) from None
         return self._choice_value(view, choice)
 
-    def _choice_value(self, view: _Subject, choice: int) -> Any:
+    def _choice_value(self, view: _Subject, choice: int) -> Scalar:
         valuation = view.valuation
         value = _number(valuation.q, choice, view.bound + valuation.bias_bound, valuation.is_exact)
         return 0 if _may_be_zero(value) and _earns_nothing(view, np.array([choice])) else value
@@ -196,7 +198,7 @@ class Questions:
         actions = valuation.model.actions(state)
         if valuation.is_exact or not actions:
             return Set(self.actions.value(name) for name, choice in actions.items() if valuation.optimal[choice])
-        gain = 0
+        gain: Scalar = 0
         if self.model.criterion.average and view.solution:
             gain = self._value(view, False, state)
             actions = self._keeping_gain(view, actions)
@@ -222,7 +224,7 @@ class Questions:
         return {name: choice for name, choice in actions.items() if is_level[name]}
 
 
-def _number(column: Column, index: int, bound: float, is_exact: bool) -> Any:
+def _number(column: Column, index: int, bound: float, is_exact: bool) -> Scalar:
     if is_exact:
         (exact,) = column.exact_at(np.array([index]))
         if not isinstance(exact, float):
@@ -236,7 +238,7 @@ def _number(column: Column, index: int, bound: float, is_exact: bool) -> Any:
     return numbers.real(arb(middle, float(radius)), None)
 
 
-def _may_be_zero(value: Any) -> bool:
+def _may_be_zero(value: Scalar) -> bool:
     return type(value) is numbers.Real and bool(value.ball.contains(0))
 
 

@@ -1,7 +1,7 @@
 """Verifying the `expect` lines of a spec, and those of a separate file."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from mdpdsl.compiler.values.errors import Undecided
 from mdpdsl.core.diagnostics import Source, Span, SpecError
 from mdpdsl.core.model import Model, Overrides
 from mdpdsl.language.parser import parse
-from mdpdsl.language.syntax import Claim, Definition, Literal, Node
+from mdpdsl.language.syntax import Claim, Definition, Expression, Literal, Node
 from mdpdsl.questions.claims.changes import as_written
 from mdpdsl.questions.claims.failures import why_false
 from mdpdsl.questions.claims.functions import Questions
@@ -64,9 +64,9 @@ class _Variants:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._known: dict[frozenset[tuple[str, Any]], Answers] = {frozenset(): Answers(model)}
+        self._known: dict[frozenset[tuple[str, object]], Answers] = {frozenset(): Answers(model)}
 
-    def under(self, changes: dict[str, Any], overrides: Overrides) -> Answers:
+    def under(self, changes: Mapping[str, object], overrides: Overrides) -> Answers:
         key = frozenset(changes.items())
         if key not in self._known:
             model = self.model
@@ -114,7 +114,7 @@ class _Judge:
         literals = {name: v if v == math.inf else Literal(changes[name].at, v) for name, v in values.items()}
         return Questions(self.variants.under(values, self._overrides(literals, self.own)), program)
 
-    def _for_the_model(self, changes: dict[str, Any], program: CheckedSpec) -> dict[str, Any]:
+    def _for_the_model(self, changes: Mapping[str, Expression], program: CheckedSpec) -> dict[str, Any]:
         """The changes that concern it, as values, since the spec does not know the constants of a separate file."""
         values = {}
         for name, value in changes.items():
@@ -124,7 +124,7 @@ class _Judge:
                 values[name] = math.inf if is_infinity(value) else program.value(value)
         return values
 
-    def _overrides(self, changes: dict[str, Any], program: CheckedSpec | None) -> Overrides:
+    def _overrides(self, changes: Mapping[str, Expression], program: CheckedSpec | None) -> Overrides:
         constants = {name: value for name, value in changes.items() if program and name in program.outline.constants}
         average = "average" in changes and self.base.value(changes["average"], "with")
         if type(average) is not bool:

@@ -6,12 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.questions.arguments import check_count
 
-Finished: TypeAlias = Iterator[tuple[int, Any]]  # each task's position as it finishes, and its result or exception
+if TYPE_CHECKING:
+    from distributed import Client
+
+T = TypeVar("T")
+R = TypeVar("R")
+Finished: TypeAlias = Iterator[tuple[int, R | BaseException]]  # each task's position as it finishes, and its outcome
 
 _MOST_JOBS = 1024
 _MOST_ON_WINDOWS = 61  # workers that Python's process pool takes there
@@ -20,14 +25,14 @@ _SECONDS_TO_CONNECT = 5
 
 @contextmanager
 def running(
-    work: Callable[[Any], Any], tasks: Sequence[Any], executor: Executor | None, jobs: int | None, scheduler: str | None
-) -> Iterator[Finished]:
+    work: Callable[[T], R], tasks: Sequence[T], executor: Executor | None, jobs: int | None, scheduler: str | None
+) -> Iterator[Finished[R]]:
     """In this process, unless told where. On the way out, tasks that have not begun are dropped."""
     if sum(each is not None for each in (executor, jobs, scheduler)) > 1:
         raise SpecError("choose one of an executor, --jobs and --scheduler")
     check_count("jobs", jobs, 1, _MOST_JOBS)
     with ExitStack() as cleanup:
-        futures: dict[Future[Any], int] = {}
+        futures: dict[Future[R], int] = {}
         if jobs is not None and jobs > 1:
             workers = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
             # Forking is unsafe once there are threads. Ctrl-C ends a worker at once, and with no traceback.
@@ -46,18 +51,18 @@ def running(
             yield ((futures[future], _outcome(future)) for future in as_completed(futures))
 
 
-def _attempt(work: Callable[[Any], Any], task: Any) -> Any:
+def _attempt(work: Callable[[T], R], task: T) -> R | BaseException:
     try:
         return work(task)
     except Exception as error:
         return error
 
 
-def _outcome(future: Future[Any]) -> Any:
+def _outcome(future: Future[R]) -> R | BaseException:
     return CancelledError("the task was cancelled") if future.cancelled() else future.exception() or future.result()
 
 
-def _dask_client(address: str) -> Any:
+def _dask_client(address: str) -> "Client":
     distributed = import_extra("distributed", "cluster")
     try:
         return distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -115,11 +115,11 @@ class Simulation(Result):
 
 def simulate(
     mdp: ModelLike,
-    policy: Any = "optimal",
+    policy: object = "optimal",
     episodes: int = 10_000,
     seed: int = 0,
     *,
-    state: Any = None,
+    state: object = None,
     max_steps: int | None = None,
     show: int = 0,
     backend: str = "auto",

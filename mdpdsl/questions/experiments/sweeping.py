@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import islice, product
-from typing import Any, Unpack, cast
+from typing import Unpack, cast
 
 from mdpdsl.compiler.spec import constant_value
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
@@ -35,7 +35,7 @@ _RANGE = re.compile(r"""([^\[{"':]+?)\.\.([^\[{"':]+)(?::(.+))?""")
 class Choice:
     """One value of a swept name."""
 
-    given: Any  # as `load` takes it
+    given: object  # as `load` takes it
     label: str
     number: Rational | None  # where it is one
 
@@ -97,11 +97,11 @@ class Sweep(Result):
 
 def sweep(
     mdp: ModelLike,
-    over: Mapping[str, Any],
+    over: Mapping[str, object],
     backend: str = "auto",
     tolerance: float = 1e-6,
     *,
-    state: Any = None,
+    state: object = None,
     policy: str | None = None,
     executor: Executor | None = None,
     jobs: int | None = None,
@@ -144,11 +144,11 @@ class _Job:
     """All that a worker is sent."""
 
     model: Portable
-    state: Any
+    state: object
     policy: str | None
     settings: Settings
 
-    def solve(self, values: Mapping[str, Any]) -> Point:
+    def solve(self, values: Mapping[str, object]) -> Point:
         with listening(lambda activity, fraction: None):  # the bar counts points
             model = self.model.load(_overrides(values))
             is_filtered = model.query and not (model.start or model.query.threshold) and self.state is None
@@ -177,7 +177,7 @@ class _Job:
             )
 
 
-def _overrides(values: Mapping[str, Any]) -> Overrides:
+def _overrides(values: Mapping[str, object]) -> Overrides:
     constants = {name: value for name, value in values.items() if name not in _CRITERIA}
     return Overrides(constants, values.get("discount"), values.get("horizon"), interest=values.get("interest"))
 
@@ -186,7 +186,7 @@ def _as_refusal(error: BaseException) -> SpecError:
     return error if isinstance(error, SpecError) else SpecError(f"{type(error).__name__}: {error}")
 
 
-def _grid(over: Mapping[str, Any], fixed: Overrides) -> dict[str, list[Choice]]:
+def _grid(over: Mapping[str, object], fixed: Overrides) -> dict[str, list[Choice]]:
     if not isinstance(over, Mapping) or not over:
         raise SpecError('a sweep needs a name and its values, such as {"p": [0.1, 0.2]}')
     grid = {name: list(islice(_choices(values), MAX_POINTS + 1)) for name, values in over.items()}
@@ -204,7 +204,7 @@ def _require_few(points: int) -> None:
         raise SpecError(f"a sweep may have at most {MAX_POINTS:,} points")
 
 
-def _choices(values: Any) -> Iterator[Choice]:
+def _choices(values: object) -> Iterator[Choice]:
     if isinstance(values, str):
         for item in _items(values):
             match = _RANGE.fullmatch(item)
@@ -244,7 +244,7 @@ def _is_written_by(number: Rational, text: str) -> bool:
     return "inf" not in text and rational(text) == number
 
 
-def _number(value: Any) -> Rational | None:
+def _number(value: object) -> Rational | None:
     """Text that names something of the spec's is for the spec to evaluate."""
     try:
         value = constant_value(value) if isinstance(value, str) else value

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, Unpack, overload
+from typing import Literal, TypeAlias, Unpack, overload
 
 from mdpdsl.core.diagnostics import Diagnostic, Source, SpecError
 from mdpdsl.core.model import Feature, Model
@@ -34,6 +34,7 @@ _SHEETS = (".csv", ".tsv", ".json", ".txt", *WORKBOOKS)
 _OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")  # refused, so that nobody's work is passed over in silence
 
 Submission: TypeAlias = "FilePath | Result | FrameLike | Sequence[Submission]"
+_Given: TypeAlias = FilePath | Result | FrameLike | Entries  # one answer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,7 +159,7 @@ def grade(
 
         return (students.each(blank) if students else blank(model)).presented(decimals=decimals, title=title)
     passed_over: list[str] = []
-    given: list[object] = list(_expanded(answers, passed_over, [model.name, roster]))
+    given: list[_Given] = list(_expanded(answers, passed_over, [model.name, roster]))
     if parts := {part: each for part, each in zip(Part, (values, actions, q, bias), strict=True) if each is not None}:
         given.append(given_entries(model, parts))
     if not given:
@@ -188,7 +189,7 @@ def _stages(model: Model, stage: int | str | None) -> list[int] | None:
 
 
 def _marked(
-    answers: Sequence[object],
+    answers: Sequence[_Given],
     exercise_of: Callable[[str | None], Exercise],
     roster: Roster | None,
     asked: list[Part] | None,
@@ -231,7 +232,7 @@ def _marked(
     return asked, marks
 
 
-def _expanded(answers: Iterable[object], passed_over: list[str], others: Sequence[object]) -> Iterator[object]:
+def _expanded(answers: Iterable[object], passed_over: list[str], others: Sequence[object]) -> Iterator[_Given]:
     for answer in answers:
         if isinstance(answer, str | os.PathLike) and os.path.isdir(answer):
             yield from _in_folder(Path(answer), passed_over, others)
@@ -259,11 +260,11 @@ def _in_folder(folder: Path, passed_over: list[str], others: Sequence[object]) -
     return paths
 
 
-def _entries(model: Model, answer: Any) -> Entries:
+def _entries(model: Model, answer: _Given) -> Entries:
     if isinstance(answer, Entries):
         return answer
     if isinstance(answer, Result):
         return json_entries(model, Source("<solution>", answer.format("json")))
-    if not is_frame(answer) and Path(answer).suffix.lower() in _OTHER_WORKBOOKS:
+    if isinstance(answer, str | os.PathLike) and Path(answer).suffix.lower() in _OTHER_WORKBOOKS:
         raise SpecError(Diagnostic(f"{answer} is a kind of workbook that mdpdsl cannot read", help="save it as .xlsx"))
     return read_entries(model, answer)

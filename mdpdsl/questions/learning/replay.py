@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from mdpdsl.questions.learning.episodes import Experience, read_episodes
 from mdpdsl.questions.learning.methods import EstimateUpdate, Learner, is_cut_off
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working.backups import solve_closely
-from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.solution import Solution, UserNumber
 from mdpdsl.solving.valuation import Valuation
 
 _TARGETS = {
@@ -66,15 +65,15 @@ class Learning(Result):
         """The episodes whose last row leads to a state that has actions."""
         return [label for label, episode in self.experience.episodes.items() if is_cut_off(episode, self.model)]
 
-    def value(self, state: Any) -> Any:
+    def value(self, state: object) -> UserNumber:
         """A `sympy.Rational`. Where Q is learnt, it is the best Q."""
         return as_number(self.valuation.value, self.model.states.index(state), self.valuation.is_exact)
 
-    def q(self, state: Any, action: Any) -> Any:
+    def q(self, state: object, action: object) -> UserNumber:
         choice = self.model.choice(self.model.states.index(state), action)
         return as_number(self.valuation.q, choice, self.valuation.is_exact)
 
-    def action(self, state: Any) -> str | None:
+    def action(self, state: object) -> str | None:
         """The first greedy one. None in a terminal state, and for a method that learns only V."""
         choice = int(self.valuation.choice[self.model.states.index(state)])
         return None if choice < 0 else self.model.action_name(choice)
@@ -83,11 +82,11 @@ class Learning(Result):
 def learn(
     episodes: FilePath | FrameLike,
     method: str,
-    alpha: Any = None,
-    discount: Any = None,
+    alpha: object = None,
+    discount: object = None,
     *,
     spec: ModelLike | None = None,
-    policy: Any = None,
+    policy: object = None,
     constants: Mapping[str, object] | None = None,
     decimals: int | None = None,
     title: str | None = None,
@@ -118,7 +117,7 @@ def learn(
     return replace(learning, as_written=f"{alpha} {discount}").presented(decimals=decimals, title=title)
 
 
-def _step_size(method: str, alpha: Any) -> Rational | None:
+def _step_size(method: str, alpha: object) -> Rational | None:
     if method not in METHODS:
         raise SpecError(Diagnostic(f"there is no method {method}", help=f"use {', '.join(METHODS)}"))
     if alpha is None:
@@ -133,7 +132,7 @@ def _step_size(method: str, alpha: Any) -> Rational | None:
     raise SpecError(f"alpha must be a number above 0, and at most 1, not {alpha}")
 
 
-def _true_model(spec: ModelLike, discount: Any, loading: Loading) -> Model:
+def _true_model(spec: ModelLike, discount: object, loading: Loading) -> Model:
     model = as_model(spec, "learn", **(loading if discount is None else loading | {"discount": discount}))
     if model.horizon is not None or model.criterion.average:
         raise SpecError(f"learn estimates a discounted or total reward, and {model.name} has a horizon or average")

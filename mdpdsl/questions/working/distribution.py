@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from mdpdsl.core.columns import Column, as_number, repeated
 from mdpdsl.core.model import Model
@@ -10,6 +9,7 @@ from mdpdsl.core.numbers import ZERO
 from mdpdsl.core.result import Result
 from mdpdsl.numerics.chains.flows import Flow, indicator
 from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
+from mdpdsl.solving.solution import UserNumber
 from mdpdsl.solving.task import Task
 
 _MOST_EXACT = 10**5  # outcomes, in all the steps together
@@ -26,7 +26,7 @@ class StateDistributions(Result):
     is_exact: bool
     steps: Sequence[Column]
 
-    def probability(self, state: Any, step: int = -1) -> Any:
+    def probability(self, state: object, step: int = -1) -> UserNumber:
         """A `sympy.Rational` if exact, otherwise a float. By default after the last step."""
         return as_number(self.steps[step], self.model.states.index(state), self.is_exact)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from typing import NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
@@ -169,10 +169,10 @@ class BellmanEquations(Result):
 
 def equations(
     mdp: ModelLike,
-    policy: Any = None,
+    policy: object = None,
     *,
     lp: bool = False,
-    state: Any = None,
+    state: object = None,
     stage: int | None = None,
     decimals: int | None = None,
     title: str | None = None,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -49,11 +49,11 @@ class Explanation(Result):
 
 def explain(
     mdp: ModelLike,
-    state: Any = None,
-    policy: Any = None,
+    state: object = None,
+    policy: object = None,
     *,
     stage: int | None = None,
-    action: Any = None,
+    action: object = None,
     decimals: int | None = None,
     backend: str = "auto",
     tolerance: float | None = None,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import inf
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Unpack, overload
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from mdpdsl.questions.arguments import ModelLike, as_model, check_count, rules_a
 from mdpdsl.questions.policies import resolve_policy
 from mdpdsl.questions.working.backups import is_exact_affordable, staged_visits
 from mdpdsl.questions.working.distribution import StateDistributions, distributions
+from mdpdsl.solving.solution import UserNumber
 from mdpdsl.solving.task import Task
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Chain(Result):
     times: Column | None = None
     chances: tuple[Column, ...] = ()  # of each fate from each state, unless there are many fates
 
-    def probability(self, ending: Any) -> Any:
+    def probability(self, ending: object) -> UserNumber:
         """Of ending in a terminal state, by `"stop"`, or `"never"`: a `sympy.Rational` if exact, otherwise a float."""
         chances, first = self._beginning().chances, len(self.last_states)
         if isinstance(ending, str) and ending in (STOP, NEVER) and ending not in self.model.states:
@@ -82,13 +83,13 @@ class Chain(Result):
     def time(self, state: object = None) -> "float | Expr":
         return self._expected(self._beginning().time if state is None else self.times, state)
 
-    def stationary(self, state: Any) -> Any:
+    def stationary(self, state: object) -> UserNumber:
         """A state's share of the time within its recurrent class; 0 if it is in none."""
         if self.settling is None:
             raise SpecError("with a horizon there is no long run")
         return as_number(self.settling.stationary, self.model.states.index(state), self.is_exact)
 
-    def long_run(self, state: Any) -> Any:
+    def long_run(self, state: object) -> UserNumber:
         """A state's share of the time, counting the chance of getting to its class."""
         return as_number(self._beginning().long_run, self.model.states.index(state), self.is_exact)
 
@@ -106,8 +107,8 @@ class Chain(Result):
 @overload
 def chain(
     mdp: ModelLike,
-    policy: Any = None,
-    state: Any = None,
+    policy: object = None,
+    state: object = None,
     *,
     steps: None = None,
     decimals: int | None = None,
@@ -117,8 +118,8 @@ def chain(
 @overload
 def chain(
     mdp: ModelLike,
-    policy: Any = None,
-    state: Any = None,
+    policy: object = None,
+    state: object = None,
     *,
     steps: int,
     decimals: int | None = None,
@@ -127,8 +128,8 @@ def chain(
 ) -> StateDistributions: ...
 def chain(
     mdp: ModelLike,
-    policy: Any = None,
-    state: Any = None,
+    policy: object = None,
+    state: object = None,
     *,
     steps: int | None = None,
     decimals: int | None = None,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from mdpdsl.numerics.rounding import magnitude
 from mdpdsl.questions.arguments import ModelLike, as_model
 from mdpdsl.questions.working.backups import ending_policy, solve_closely, staged_visits
 from mdpdsl.questions.working.markov_chain import initial_weights
-from mdpdsl.solving.solution import Solution
+from mdpdsl.solving.solution import Solution, UserNumber
 from mdpdsl.solving.start import starting_at
 from mdpdsl.solving.task import Task
 
@@ -66,7 +66,7 @@ class Occupancy(Result):
     by_highs: bool  # whether the vertex is the one that HiGHS found
 
     @property
-    def objective(self) -> Any:
+    def objective(self) -> UserNumber:
         return as_number(self.earned, 0, self.is_exact)
 
     @property
@@ -81,7 +81,7 @@ class Occupancy(Result):
         """For `evaluate` and `simulate`. It need not be optimal from a state that it never visits."""
         return Policy("dual", [layer.rule for layer in self.layers[: self.model.horizon or 1]])
 
-    def measure(self, state: Any, action: Any = None, stage: int = 0) -> Any:
+    def measure(self, state: object, action: object = None, stage: int = 0) -> UserNumber:
         """Of a state, or of one action in it: a `sympy.Rational` if exact, otherwise a float."""
         layer, index = self._locate(state, stage)
         if action is None:
@@ -89,13 +89,13 @@ class Occupancy(Result):
         items = np.flatnonzero(layer.rule.choice == layer.model.choice(index, action))
         return as_number(total(layer.played.take(items)), 0, self.is_exact)
 
-    def action(self, state: Any, stage: int = 0) -> str | None:
+    def action(self, state: object, stage: int = 0) -> str | None:
         """The one with a positive measure; None in a state that is terminal, never visited or plays several."""
         layer, index = self._locate(state, stage)
         first, end = layer.rule.start[index : index + 2]
         return layer.model.action_name(layer.rule.choice[first]) if layer.visited[index] and end == first + 1 else None
 
-    def _locate(self, state: Any, stage: int) -> tuple[Layer, int]:
+    def _locate(self, state: object, stage: int) -> tuple[Layer, int]:
         if stage not in range(len(self.layers)):
             raise SpecError(f"there is no stage {stage}")
         return self.layers[stage], self.model.states.index(state)
@@ -103,7 +103,7 @@ class Occupancy(Result):
 
 def occupancy(
     mdp: ModelLike,
-    state: Any = None,
+    state: object = None,
     *,
     decimals: int | None = None,
     title: str | None = None,

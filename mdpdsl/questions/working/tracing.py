@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from math import inf
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from mdpdsl.questions.working import steps as trace_steps
 from mdpdsl.questions.working.backups import finite_part, solve_closely
 from mdpdsl.questions.working.steps import TraceStep
 from mdpdsl.solving.settings import Settings
+from mdpdsl.solving.solution import UserNumber
 from mdpdsl.solving.task import Task
 
 DEFAULT_STEPS = 10
@@ -101,11 +102,11 @@ class Trace(Result):
         """Whether the values are undiscounted totals under `average`, which grow by the gain in each sweep."""
         return self.model.criterion.average and not self.method.solves
 
-    def value(self, state: Any, step: int = -1) -> Any:
+    def value(self, state: object, step: int = -1) -> UserNumber:
         """A `sympy.Rational` if exact, otherwise a float. By default at the last step."""
         return as_number(self.steps[step].values, self.model.states.index(state), self.steps[step].is_exact)
 
-    def action(self, state: Any, step: int = -1) -> str | None:
+    def action(self, state: object, step: int = -1) -> str | None:
         """The one that a sweep chose, or that a step's policy plays. None where there is not just one."""
         valuation = self.steps[step].valuation
         choice = int(valuation.choice[self.model.states.index(state)])
@@ -122,16 +123,16 @@ class Trace(Result):
 def trace(
     mdp: ModelLike,
     backend: str = "vi",
-    policy: Any = None,
+    policy: object = None,
     steps: int | None = None,
-    theta: Any = None,
+    theta: object = None,
     *,
     sweeps: int | None = None,
-    values: Any = None,
-    order: str | Sequence[Any] | None = None,
-    reference: Any = None,
+    values: object = None,
+    order: str | Sequence[object] | None = None,
+    reference: object = None,
     tolerance: float | None = None,
-    state: Any = None,
+    state: object = None,
     q: bool = False,
     decimals: int | None = None,
     title: str | None = None,
@@ -271,7 +272,7 @@ def _exact_cost(plan: Trace, steps: int) -> float:
     return cost * count / depth * (8 if in_place else 2)
 
 
-def _first_values(model: Model, values: Any) -> Column:
+def _first_values(model: Model, values: object) -> Column:
     if values is None:
         return repeated(ZERO, len(model.states))
     if isinstance(values, str | os.PathLike):
@@ -285,7 +286,7 @@ def _first_values(model: Model, values: Any) -> Column:
     return exact_column(_number("a first value", given.get(state, value)) for state, value in enumerate(own))
 
 
-def _method(model: Model, backend: str, theta: Any, sweeps: int | None, values: Any) -> TracedMethod:
+def _method(model: Model, backend: str, theta: object, sweeps: int | None, values: object) -> TracedMethod:
     """Whatever it cannot honour is refused."""
     if (method := METHODS.get(backend)) is None:
         raise SpecError(Diagnostic(f"there is no trace of {backend}", help=f"use {', '.join(METHODS)}"))
@@ -308,7 +309,7 @@ def _method(model: Model, backend: str, theta: Any, sweeps: int | None, values: 
     return method
 
 
-def _order(model: Model, order: str | Sequence[Any] | None) -> Ints | None:
+def _order(model: Model, order: str | Sequence[object] | None) -> Ints | None:
     """Terminal states that are left out come first, so that the others see their values."""
     if order is None:
         return None
@@ -323,14 +324,14 @@ def _order(model: Model, order: str | Sequence[Any] | None) -> Ints | None:
     return np.concatenate([np.flatnonzero(counts == 0), listed])
 
 
-def _theta(theta: Any) -> Rational | None:
+def _theta(theta: object) -> Rational | None:
     number = None if theta is None else _number("theta", theta)
     if number is not None and number <= 0:
         raise SpecError(f"theta must be above 0, not {theta}")
     return number
 
 
-def _number(name: str, value: Any) -> Rational:
+def _number(name: str, value: object) -> Rational:
     try:
         return rational(value)
     except (TypeError, ValueError):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -115,7 +114,7 @@ def shows_bias(valuation: Valuation) -> bool:
     return valuation.bias is not None and bool(np.ptp(gain) <= 1e-5 * max(1, np.abs(gain).max()))
 
 
-def short_label(state: Any) -> str:
+def short_label(state: object) -> str:
     """`(T, F, 3)`, since several booleans in full leave no room."""
     if not isinstance(state, tuple):
         return spell(state)

@@ -33,7 +33,7 @@ def report(
     mdp: ModelLike,
     output: FilePath | None = None,
     *,
-    policy: Any = None,
+    policy: object = None,
     backend: str = "auto",
     tolerance: float = 1e-6,
     sweeps: int | None = None,

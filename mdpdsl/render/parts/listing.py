@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -223,5 +222,5 @@ def _fits_a_cell(number: Rational) -> bool:
     return digits(number) <= _DIGITS_IN_A_GRID or (not is_fraction(number) and len(exact(number).plain) <= 8)
 
 
-def _has_formula(numbers: list[Any]) -> bool:
+def _has_formula(numbers: list[object]) -> bool:
     return any(map(is_formula, numbers))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class Quantities:
     rows: Ints  # the state of each
     is_exact: bool
     numbers: Mapping[str, Column]  # for each row
-    labels: Mapping[str, list[Any]] = field(default_factory=dict)
+    labels: Mapping[str, list[object]] = field(default_factory=dict)
 
     def blocks(self, rank_by: str | None = None) -> Document:
         """A long table keeps its first rows, or those that are largest in one column."""
@@ -71,7 +70,7 @@ def number_columns(name: str, column: Column, is_exact: bool) -> list[list[Inlin
     return columns
 
 
-def number_record(column: Column, is_exact: bool, key: str = "value") -> list[dict[str, Any]]:
+def number_record(column: Column, is_exact: bool, key: str = "value") -> list[dict[str, object]]:
     """Each number as a decimal and exactly, for JSON."""
     fields = _number_fields(column, is_exact, key)
     return as_records((list(fields), Columns(list(fields.values()))))

@@ -5,9 +5,10 @@ An exact column may hold formulas. Their `value` is then the column's `floats`, 
 
 import json
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from math import isnan
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def opening(states: States, shown: Ints) -> list[str | Cells]:
     return ['{"state": {', *separated(", ", assignments), "}, "]
 
 
-def state_object(states: States, index: int) -> dict[str, Any]:
+def state_object(states: States, index: int) -> dict[str, object]:
     return {name: json.loads(_json_value(value)) for name, value in states.assignment(index).items()}
 
 
@@ -123,7 +124,7 @@ def exact_key(key: str) -> str:
     return "exact" if key == "value" else f"{key}_exact"
 
 
-def _variable_cells(states: States, shown: Ints, write: Callable[[Value], Any], brackets: str) -> list[Cells]:
+def _variable_cells(states: States, shown: Ints, write: Callable[[Value], object], brackets: str) -> list[Cells]:
     """A column for each variable."""
     pairs = zip(states.slots, states.codes, strict=True)
     slots = (Cells.coded(codes[shown], slot.domain.__getitem__).map(write) for slot, codes in pairs)
@@ -143,7 +144,7 @@ def _json_value(value: Value) -> str:
     return str(value) if type(value) is int else json_text(to_float(value) if type(value) is Rational else value)
 
 
-def _nearest_written(number: Any) -> Any:
+def _nearest_written(number: Rational) -> float | Decimal:
     """A float, unless that would overflow, vanish, or be off by enough to fail as an answer."""
     if isinstance(number, float):
         return None if isnan(number) else number
@@ -163,13 +164,13 @@ def _names(model: Model, choices: Ints) -> Cells:
     return Cells.coded(codes, lambda code: None if code == NO_ACTION else model.action_names[code])
 
 
-def _best(valuation: Valuation, shown: Ints, write: Callable[[Any], str], separator: str) -> Cells:
+def _best(valuation: Valuation, shown: Ints, write: Callable[[object], str], separator: str) -> Cells:
     choices, start = members(valuation.model.process.choice_start, shown)
     kept = valuation.optimal[choices]
     return _names(valuation.model, choices[kept]).map(write).joined(offsets(kept)[start], separator)
 
 
-def _mixtures(valuation: Valuation, shown: Ints, write: Callable[[Any], str], separator: str) -> Cells | None:
+def _mixtures(valuation: Valuation, shown: Ints, write: Callable[[object], str], separator: str) -> Cells | None:
     """Each action played, with its probability. None for a policy that never mixes, unless there are constraints."""
     model, rule = valuation.model, valuation.rule
     if rule is None or (rule.is_pure and not model.constraints):

@@ -6,18 +6,21 @@ from contextlib import suppress
 from importlib import import_module
 from inspect import signature
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, import_extra
 from mdpdsl.core.result import Result
 from mdpdsl.formats.files import FilePath
 from mdpdsl.render.notation import notation_of
 
+if TYPE_CHECKING:
+    from mdpdsl.render.pictures.canvas import Picture
+
 _DRAWN = ("solution", "model", "check", "frontier", "regions", "sweep", "simulation", "statement", "trace")
 _FORMATS = ("png", "svg", "pdf")
 
 
-def plot(result: Result, **options: Any) -> Any:
+def plot(result: Result, **options: object) -> "Picture":
     """A matplotlib figure."""
     if result.view not in _DRAWN:
         raise SpecError(Diagnostic("this result has no picture", help=f"these have one: {', '.join(_DRAWN)}"))

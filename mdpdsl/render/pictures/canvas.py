@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
@@ -97,9 +98,9 @@ def chart(axes: Axes, x: str = "", y: str = "") -> Axes:
     return axes
 
 
-def name_ticks(axis: Any, values: Sequence[Any], label: Callable[[int], str], inches: float) -> None:
+def name_ticks(axis: Axis, values: Sequence[Any], label: Callable[[int], str], inches: float) -> None:
     """Name the places 0, 1, ... of an axis, or as many of them as fit."""
-    count, is_across = len(values), axis.axis_name == "x"
+    count, is_across = len(values), isinstance(axis, XAxis)
     longest = max(len(literal(label(place), 24)) for place in np.linspace(0, count - 1, min(count, 30), dtype=int))
     needed = 0.075 * longest + 0.07 if is_across else 0.16
     is_slanted = is_across and longest > 5 and count * needed > inches and not isinstance(values, range)
@@ -108,11 +109,13 @@ def name_ticks(axis: Any, values: Sequence[Any], label: Callable[[int], str], in
     if isinstance(values, range) and count > room:
         round_values = MaxNLocator(min(room, 10), integer=True, steps=[1, 2, 5, 10]).tick_values(values[0], values[-1])
         places = [values.index(value) for value in map(int, round_values) if value in values] or places
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {}
     axis.set_ticks(places, [literal(label(place), 24) for place in places], **slant)
 
 
-def legend(owner: Any, handles: Sequence[Any], labels: Sequence[str], longest: int = 60, **options: Any) -> None:
+def legend(
+    owner: Axes | Figure, handles: Sequence[Any], labels: Sequence[str], longest: int = 60, **options: Any
+) -> None:
     drawn = owner.legend(handles, ["-"] * len(labels), frameon=False, fontsize=8.5, title_fontsize=8.5, **options)
     for text, label in zip(drawn.get_texts(), labels, strict=True):  # a legend may drop a label that begins with _
         text.set_text(literal(label, longest))

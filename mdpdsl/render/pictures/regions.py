@@ -2,14 +2,13 @@
 
 from itertools import pairwise
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from mdpdsl.core.arrays import Floats, Ints
-from mdpdsl.core.numbers import rational, to_float
+from mdpdsl.core.numbers import Number, Rational, rational, to_float
 from mdpdsl.numerics.symbolic.rational_functions import RationalFunction
 from mdpdsl.questions.formulas.parametric import Region, Regions
 from mdpdsl.render.document import counted
@@ -35,7 +34,7 @@ _NEAR_A_POLE = 0.05  # of the range: the part that may run off the picture
 _LEAST_GAP = 0.027  # of the range, between two numbers
 
 
-def draw(regions: Regions, state: Any = None) -> Picture:
+def draw(regions: Regions, state: object = None) -> Picture:
     model, low, high = regions.model, regions[0].low.value, regions[-1].high.value
     states, listing = _states(regions, state), _listing(regions)
     picture = new_picture(
@@ -63,7 +62,7 @@ def draw(regions: Regions, state: Any = None) -> Picture:
     return picture
 
 
-def _states(regions: Regions, state: Any) -> Ints:
+def _states(regions: Regions, state: object) -> Ints:
     """The one asked for; or those that decide something, and if they are many the start and a spread of others."""
     model, valuation = regions.model, regions[0].at()
     shown = shown_states(valuation, regions[0].shown_state if state is None else model.states.index(state))
@@ -79,7 +78,7 @@ def _states(regions: Regions, state: Any) -> Ints:
 def _values(piece: Region, states: Ints, x: Floats) -> Floats:
     """Exactly, since floats would cancel in a polynomial of high degree."""
 
-    def value(formula: Any, point: Any) -> float:
+    def value(formula: RationalFunction | Number, point: Rational) -> float:
         try:
             return to_float(formula((point,)) if isinstance(formula, RationalFunction) else formula)
         except ZeroDivisionError:

@@ -1,7 +1,5 @@
 """What a command prints with `--roster`: each student's result in turn, under their name and their constants."""
 
-from typing import Any
-
 from mdpdsl.core.result import Result
 from mdpdsl.questions.teaching.roster import ByStudent
 from mdpdsl.render.document import Document, Text
@@ -17,7 +15,7 @@ def document(results: ByStudent[Result]) -> Document:
     return blocks
 
 
-def data(results: ByStudent[Result]) -> dict[str, Any]:
+def data(results: ByStudent[Result]) -> dict[str, object]:
     return {
         "students": [
             {"student": student, "constants": results.roster.constants[student], **view_of(result).data(result)}

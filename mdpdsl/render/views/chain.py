@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mdpdsl.core.arrays import Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.questions.working.markov_chain import MOST_FATES, NEVER, STOP, Chain
 from mdpdsl.render.document import Document, Heading, Table, Text
@@ -84,7 +85,7 @@ def _shares(chain: Chain) -> dict[str, Column]:
     )
 
 
-def _quantities(chain: Chain, rows: Any, numbers: dict[str, Column], with_class: bool = False) -> Quantities:
+def _quantities(chain: Chain, rows: Ints, numbers: dict[str, Column], with_class: bool = False) -> Quantities:
     labels = {}
     if with_class and chain.settling:
         labels["class"] = [number + 1 or None for number in chain.settling.classes.of_state[rows].tolist()]

@@ -1,7 +1,6 @@
 """What `check` prints: for each spec its backends and claims, and then a summary if there are several."""
 
 from dataclasses import asdict, astuple, fields
-from typing import Any
 
 from mdpdsl.core.model import Model
 from mdpdsl.questions.checking.agreement import Contender, Disagreement
@@ -27,7 +26,7 @@ def document(check: Check) -> Document:
     return [*blocks, Heading("Summary"), Table(["spec", "result", "agreeing", "claims"], rows, "lllr"), Text(passed)]
 
 
-def data(check: Check) -> dict[str, Any]:
+def data(check: Check) -> dict[str, object]:
     specs = [
         {
             "spec": spec.name,
@@ -49,7 +48,7 @@ def data(check: Check) -> dict[str, Any]:
 
 def sheet(check: Check) -> Tabulation:
     """A row for each backend, and one for each claim."""
-    rows: list[tuple[Any, ...]] = []
+    rows: list[tuple[object, ...]] = []
     for spec in check.specs:
         runs = [*spec.runs, Run("audit", spec.audit.status, 0.0, reason=spec.audit.reason)] if spec.model else []
         rows += [(spec.name, *astuple(run), None) for run in runs]

@@ -1,7 +1,5 @@
 """What `diff` prints."""
 
-from typing import Any
-
 from mdpdsl.questions.difference import Difference, Differences
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
 from mdpdsl.render.formats import Tabulation, as_records
@@ -28,7 +26,7 @@ def document(result: Differences) -> Document:
     return blocks
 
 
-def data(result: Differences) -> dict[str, Any]:
+def data(result: Differences) -> dict[str, object]:
     differences = as_records((_COLUMNS, map(_row, result.differences)))
     names = {"first": result.first.name, "second": result.second.name}
     return {"same": result.ok, **names, "count": result.count, "differences": differences}
@@ -38,11 +36,11 @@ def sheet(result: Differences) -> Tabulation:
     return _COLUMNS, [[*row[:-2], *map(str, row[-2:])] for row in map(_row, result.differences)]
 
 
-def _row(difference: Difference) -> list[Any]:
+def _row(difference: Difference) -> list[object]:
     return [getattr(difference, name) for name in _COLUMNS]
 
 
-def _cell(content: Any) -> Inline:
+def _cell(content: object) -> Inline:
     if content is None or isinstance(content, str | int):
         return "" if content is None else str(content)
     return rounded(content, significant=16) if isinstance(content, float) else exact(content, 120)

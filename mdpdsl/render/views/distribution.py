@@ -1,7 +1,5 @@
 """What `chain --steps` prints."""
 
-from typing import Any
-
 import numpy as np
 
 from mdpdsl.core.columns import Joined
@@ -31,7 +29,7 @@ def document(result: StateDistributions) -> Document:
     return [title(model), Text(" ".join(notes)), Table.of_columns(columns, "lr", is_grid=True)]
 
 
-def data(result: StateDistributions) -> dict[str, Any]:
+def data(result: StateDistributions) -> dict[str, object]:
     bound = error_bound(list(result.steps), result.is_exact)
     return {"policy": result.policy, "error_bound": bound, "states": _quantities(result).records()}
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
-from typing import Any
 
 from mdpdsl.core.numbers import Rational
 from mdpdsl.questions.working.equations import BellmanEquations, EquationRow, LinearProgram, Terms, Unknown
@@ -23,7 +22,7 @@ def document(system: BellmanEquations) -> Document:
     return blocks + list(map(Text, _remarks(system)))
 
 
-def data(system: BellmanEquations) -> dict[str, Any]:
+def data(system: BellmanEquations) -> dict[str, object]:
     return {"equations": as_records(sheet(system))}
 
 

@@ -1,7 +1,6 @@
 """What `explain` prints."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -40,9 +39,9 @@ def document(explanation: Explanation) -> Document:
     return blocks + _conclusion(explanation)
 
 
-def data(explanation: Explanation) -> dict[str, Any]:
+def data(explanation: Explanation) -> dict[str, object]:
     model, backup, state = explanation.model, explanation.backup, np.array([explanation.state])
-    head: dict[str, Any] = {"state": state_object(model.states, explanation.state)}
+    head: dict[str, object] = {"state": state_object(model.states, explanation.state)}
     if model.horizon is not None:
         head["stage"] = explanation.stage
     if backup and explanation.solution:
@@ -55,7 +54,7 @@ def data(explanation: Explanation) -> dict[str, Any]:
     else:
         head |= {"value": None, "exact": None, "no_values": explanation.no_values}
 
-    def action(choice: int) -> dict[str, Any]:
+    def action(choice: int) -> dict[str, object]:
         q = _record(explanation, backup.valuation.q, np.array([choice]), "q") if backup else {}
         outcomes = [
             {"next_state": None if successor == END else state_object(model.states, successor)} | numbers
@@ -91,7 +90,7 @@ def _value_style(explanation: Explanation) -> Style:
     return Style(bool(explanation.solution and explanation.solution.is_exact))
 
 
-def _record(explanation: Explanation, column: Column, index: Ints, key: str = "value") -> dict[str, Any]:
+def _record(explanation: Explanation, column: Column, index: Ints, key: str = "value") -> dict[str, object]:
     return number_record(column.take(index), _value_style(explanation).is_exact, key)[0]
 
 
@@ -117,7 +116,7 @@ def _columns(explanation: Explanation, choice: int) -> tuple[Ints, dict[str, Col
     return outcomes.successor, own, values
 
 
-def _outcome_records(explanation: Explanation, choice: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _outcome_records(explanation: Explanation, choice: int) -> Iterator[tuple[int, dict[str, object]]]:
     successors, own, values = _columns(explanation, choice)
     given = [number_record(column, _style(explanation).is_exact, key) for key, column in own.items()]
     found = [number_record(column, _value_style(explanation).is_exact, key) for key, column in values.items()]

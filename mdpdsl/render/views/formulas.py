@@ -1,7 +1,7 @@
 """What `solve --symbolic` and `evaluate --symbolic` print."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sympy import Symbol
 
@@ -16,6 +16,9 @@ from mdpdsl.render.numbers import decimal, exact_text
 from mdpdsl.render.parts.listing import Listing
 from mdpdsl.render.views import solution
 from mdpdsl.render.views.model import title
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 _MOST_CONDITIONS = 40
 _MOST_TERMS, _MOST_CHARACTERS = 24, 400  # of a formula in a table
@@ -35,7 +38,7 @@ def document(formulas: Formulas) -> Document:
     return [*blocks, Text(f"{claim} while:"), Equations(lines), *[Text(more)] * (len(short) < len(conditions))]
 
 
-def data(formulas: Formulas) -> dict[str, Any]:
+def data(formulas: Formulas) -> dict[str, object]:
     head = solution.data(formulas)
     states = head.pop("states")
     conditions = list(map(exact_text, formulas.conditions))
@@ -49,9 +52,9 @@ def sheet(formulas: Formulas) -> Tabulation:
 def listing(formulas: Formulas) -> Document:
     name, best = ("V", None) if formulas.evaluated else ("V*", "best")
     valuation, state = formulas.at(), formulas.shown_state
-    shown, cut = valuation, list[Any]()
+    shown, cut = valuation, list[object]()
 
-    def short(number: Any) -> Any:
+    def short(number: object) -> object:
         if not isinstance(number, RationalFunction):
             return number
         if number.terms <= _MOST_TERMS and (length := len(str(number))) <= _MOST_CHARACTERS:
@@ -69,7 +72,7 @@ def listing(formulas: Formulas) -> Document:
     return [*blocks, Text("--state S, JSON and CSV give long formulas in full.")] if cut else blocks
 
 
-def number(expression: Any) -> Math:
+def number(expression: "Expr") -> Math:
     """A sympy expression, followed by a decimal if it is an irrational number."""
     if not expression.is_number or expression.is_Rational:
         return formula(expression)

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import asdict
-from typing import Any
 
 from mdpdsl.core.diagnostics import Note
 from mdpdsl.core.numbers import Number, to_float
@@ -40,7 +39,7 @@ def document(grades: Grades) -> Document:
     return [*blocks, Heading("Summary"), table, Text(right), *others]
 
 
-def data(grades: Grades) -> dict[str, Any]:
+def data(grades: Grades) -> dict[str, object]:
     answers = [
         {
             "answer": mark.name,
@@ -143,7 +142,7 @@ def _faults(faults: list[Mistake], mark: Mark) -> Table:
     return Table.of_columns([name, *cells] for name, cells in columns.items() if any(cells))
 
 
-def _record(fault: Mistake) -> dict[str, Any]:
+def _record(fault: Mistake) -> dict[str, object]:
     record = vars(fault) | {"loss": _float(fault.loss)}
     if fault.expected is None or isinstance(fault.expected, list):
         return record

@@ -1,7 +1,6 @@
 """What `learn` prints: each update as on paper, the estimates, and how far they are from the truth."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -46,8 +45,8 @@ def document(learning: Learning) -> Document:
     return [*blocks, Heading("The estimates"), *listing.blocks(), *_errors(learning)]
 
 
-def data(learning: Learning) -> dict[str, Any]:
-    head: dict[str, Any] = {"backend": learning.method, "error_bound": learning.error_bound or 0}
+def data(learning: Learning) -> dict[str, object]:
+    head: dict[str, object] = {"backend": learning.method, "error_bound": learning.error_bound or 0}
     if compared := _compared(learning):
         states, _, errors, is_exact = compared
         head["distance"] = number_record(_largest(errors), is_exact)[0] if len(states) else None

@@ -2,7 +2,6 @@
 
 from dataclasses import astuple, fields
 from itertools import groupby
-from typing import Any
 
 from mdpdsl.formats.library import Entry, Library
 from mdpdsl.render.document import Document, Heading, Table, Text
@@ -17,7 +16,7 @@ def document(library: Library) -> Document:
     return [*blocks, Text("Print one with `mdpdsl examples NAME`, or use it as a spec: `mdpdsl solve example:NAME`.")]
 
 
-def data(library: Library) -> dict[str, Any]:
+def data(library: Library) -> dict[str, object]:
     return {"examples": as_records(sheet(library))}
 
 

@@ -1,7 +1,5 @@
 """What `occupancy` prints."""
 
-from typing import Any
-
 import numpy as np
 
 from mdpdsl.core.arrays import owners
@@ -36,7 +34,7 @@ def document(occupancy: Occupancy) -> Document:
     ]
 
 
-def data(occupancy: Occupancy) -> dict[str, Any]:
+def data(occupancy: Occupancy) -> dict[str, object]:
     table = _quantities(occupancy, only_visited=False)
     bound = error_bound([*table.numbers.values(), occupancy.earned], occupancy.is_exact)
     head = {"vertex": "highs" if occupancy.by_highs else "solve", "error_bound": bound}

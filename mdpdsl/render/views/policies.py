@@ -1,7 +1,5 @@
 """What `policies` prints: a row for each policy, with its actions and its values."""
 
-from typing import Any
-
 import numpy as np
 
 from mdpdsl.questions.working.enumeration import ListedPolicy, PolicyTable
@@ -42,7 +40,7 @@ def document(table: PolicyTable) -> Document:
     return [title(model), Text(" ".join(notes)), Table(header, rows, align, is_grid=True)]
 
 
-def data(table: PolicyTable) -> dict[str, Any]:
+def data(table: PolicyTable) -> dict[str, object]:
     return {
         "policies": [
             {

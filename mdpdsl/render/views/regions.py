@@ -1,7 +1,6 @@
 """What `regions` prints: what changes at each threshold, and then each piece."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def document(regions: Regions) -> Document:
     ]
 
 
-def data(regions: Regions) -> dict[str, Any]:
+def data(regions: Regions) -> dict[str, object]:
     pieces = [
         _ends(piece) | {"states": state_records(piece.at(), piece.shown_state, piece.shows_q)} for piece in regions
     ]
@@ -54,7 +53,7 @@ def sheet(regions: Regions) -> Tabulation:
     return [*sheets[0][0], *sheets[0][1]], rows
 
 
-def _ends(piece: Region) -> dict[str, Any]:
+def _ends(piece: Region) -> dict[str, object]:
     ends = {"from": piece.low, "to": piece.high}
     return (
         {key: exact_text(end.exact) for key, end in ends.items()}

@@ -1,7 +1,5 @@
 """What `solve` and `evaluate` print."""
 
-from typing import Any
-
 import numpy as np
 
 from mdpdsl.render.document import Document, Inline, Text, counted
@@ -42,8 +40,8 @@ def document(solution: Solution) -> Document:
     return [title(solution.model), Text(_method(solution)), *set_aside(solution.set_aside), *body]
 
 
-def data(solution: Solution) -> dict[str, Any]:
-    head: dict[str, Any] = {"backend": solution.backend, "error_bound": solution.error_bound or 0}
+def data(solution: Solution) -> dict[str, object]:
+    head: dict[str, object] = {"backend": solution.backend, "error_bound": solution.error_bound or 0}
     if solution.evaluated:
         head["policy"] = solution.evaluated
     if solution.model.horizon is not None:

@@ -1,7 +1,5 @@
 """What `--stage all` prints: a column for each stage, with the value and the action in each state."""
 
-from typing import Any
-
 import numpy as np
 
 from mdpdsl.questions.working.stages import AllStages
@@ -41,7 +39,7 @@ def document(result: AllStages) -> Document:
     return [title(model), Text(note), Table.of_columns(columns, is_grid=True)]
 
 
-def data(result: AllStages) -> dict[str, Any]:
+def data(result: AllStages) -> dict[str, object]:
     solution = result.solution
     head = {key: value for key, value in solution_view.data(solution).items() if key not in ("stage", "states")}
     return head | {

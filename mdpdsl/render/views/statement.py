@@ -1,16 +1,15 @@
 """What `show` prints: the rules, where episodes begin, and what they end with."""
 
-from typing import Any
-
 import numpy as np
 
+from mdpdsl.core.arrays import Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import Model
 from mdpdsl.core.numbers import ZERO, Number
 from mdpdsl.questions.teaching.statement import Statement
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text
 from mdpdsl.render.formats import Tabulation
-from mdpdsl.render.mathematics import math, subscript, word
+from mdpdsl.render.mathematics import Math, math, subscript, word
 from mdpdsl.render.numbers import exact
 from mdpdsl.render.views import model as model_view
 
@@ -35,7 +34,7 @@ def document(statement: Statement) -> Document:
     return [model_view.title(whole), *facts, *body]
 
 
-def data(statement: Statement) -> dict[str, Any]:
+def data(statement: Statement) -> dict[str, object]:
     model = statement.model
     head = model_view.data(model, statement.stage)
     if not statement.as_matrices:
@@ -53,15 +52,16 @@ def sheet(statement: Statement) -> Tabulation:
     return ["action", "state", "cost" if statement.model.minimize else "reward", *labels], rows
 
 
-def _listed(name: str, model: Model, states: Any, numbers: Column, link: str, unless: int | None = None) -> Document:
-    parts: list[Any] = []
+def _listed(name: str, model: Model, states: Ints, numbers: Column, link: str, unless: int | None = None) -> Document:
+    parts: list[str | Math] = []
     for state, number in zip(states[:_MOST_LISTED].tolist(), _numbers(model, numbers), strict=False):
-        parts += ["; ", model.states.label(state), *([] if number == unless else [link, exact(number)])]
+        parts += ["; ", model.states.label(state)]
+        parts += [] if number == unless else [link, exact(number)]
     more = f"; and {len(states) - _MOST_LISTED:,} more" * (len(states) > _MOST_LISTED)
     return [Text((f"{name}: ", *parts[1:], f"{more}."))] if parts else []
 
 
-def _paid(model: Model, states: Any) -> Column:
+def _paid(model: Model, states: Ints) -> Column:
     return model.signed(model.process.reward.take(model.process.choice_start[states]))
 
 

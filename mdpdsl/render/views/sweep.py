@@ -1,7 +1,5 @@
 """What `sweep` prints: a row for each point."""
 
-from typing import Any
-
 from mdpdsl.core.numbers import to_float
 from mdpdsl.questions.experiments.sweeping import Choice, Point, Sweep
 from mdpdsl.render.document import Document, Heading, Inline, Table, Text, counted
@@ -32,7 +30,7 @@ def document(sweep: Sweep) -> Document:
     return [*blocks, Text(f"{failed:,} of {counted(len(sweep.points), 'point')} failed.")] if failed else blocks
 
 
-def data(sweep: Sweep) -> dict[str, Any]:
+def data(sweep: Sweep) -> dict[str, object]:
     points = [
         {"constants": dict(zip(sweep.over, map(_cell, choices), strict=True)), **_record(point)}
         for choices, point in sweep
@@ -59,13 +57,13 @@ def subject(sweep: Sweep) -> str:
     return f"{quantity(sweep)}{policy} at {'the start' if sweep.state is None else sweep.state}"
 
 
-def _cell(choice: Choice) -> Any:
+def _cell(choice: Choice) -> object:
     if choice.number is None:
         return choice.label
     return int(choice.number) if choice.number.denominator == 1 else to_float(choice.number)
 
 
-def _record(point: Point) -> dict[str, Any]:
+def _record(point: Point) -> dict[str, object]:
     return {
         "value": None if point.error else point.value + 0.0,
         "exact": exact_text(point.number) if point.is_exact else None,

@@ -1,7 +1,5 @@
 """What `grade --template` writes: a row for each state that has a mark to give."""
 
-from typing import Any
-
 from mdpdsl.questions.answers.entries import Part
 from mdpdsl.questions.grading.exercise import asked_states
 from mdpdsl.questions.grading.template import BlankSheet
@@ -19,7 +17,7 @@ def document(blank: BlankSheet) -> Document:
     return [title(blank.model), Table(header, cells, is_grid=True)]
 
 
-def data(blank: BlankSheet) -> dict[str, Any]:
+def data(blank: BlankSheet) -> dict[str, object]:
     return {"states": as_records(sheet(blank))}
 
 

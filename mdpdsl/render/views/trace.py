@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import groupby, islice, starmap
-from typing import Any
 
 import numpy as np
 
@@ -52,10 +51,10 @@ def document(trace: Trace) -> Document:
     return blocks + _verdict(trace)
 
 
-def data(trace: Trace) -> dict[str, Any]:
-    def record(k: int) -> dict[str, Any]:
+def data(trace: Trace) -> dict[str, object]:
+    def record(k: int) -> dict[str, object]:
         step = trace.steps[k]
-        head: dict[str, Any] = {"step": k} | ({} if step.stage is None else {"stage": step.stage})
+        head: dict[str, object] = {"step": k} | ({} if step.stage is None else {"stage": step.stage})
         if k and step.stage is None:
             head["change"] = _gap_record(trace.change(k))
         if step.subtracted is not None:
@@ -63,7 +62,7 @@ def data(trace: Trace) -> dict[str, Any]:
         q = trace.shows_q and step.valuation.rule is not None
         return head | {"rounding": step.bound or 0, "states": state_records(step.valuation, trace.shown_state, q)}
 
-    head: dict[str, Any] = {"backend": trace.backend} | ({"policy": trace.policy} if trace.policy else {})
+    head: dict[str, object] = {"backend": trace.backend} | ({"policy": trace.policy} if trace.policy else {})
     if trace.distance:
         head["distance"] = _gap_record(trace.distance)
     if trace.shortfall:
@@ -80,7 +79,7 @@ def sheet(trace: Trace) -> Tabulation:
     return stacked(starmap(part, enumerate(trace.steps)))
 
 
-def _gap_record(gap: Gap) -> dict[str, Any]:
+def _gap_record(gap: Gap) -> dict[str, object]:
     return {"value": to_float(gap.size), "exact": None if gap.bound else exact_text(gap.size)}
 
 
