@@ -11,8 +11,8 @@ from mdpdsl.language import syntax
 from mdpdsl.language.lexer import STEPS, Token
 from mdpdsl.language.syntax import AssignTarget, Collection, Expression, Literal, Name, Named, Node, Place, Word
 
-Part: TypeAlias = Any  # of what lark matched for a rule: only the grammar knows the type at each position
-Parts: TypeAlias = list[Part]
+Matched: TypeAlias = Any  # of what lark matched for a rule: only the grammar knows the type at each position
+Parts: TypeAlias = list[Matched]
 E = TypeVar("E", bound=Expression)
 
 
@@ -21,7 +21,7 @@ class _Fragment(NamedTuple):
 
     rule: str
     at: Place
-    content: Part
+    content: Matched
 
 
 def literal_value(text: str) -> Word | Rational:
@@ -257,7 +257,7 @@ def _extent(parts: Sequence[Node | Token | _Fragment]) -> Place:
     return Place(parts[0].at.source, parts[0].at.start, parts[-1].at.end)
 
 
-def _find(parts: Parts, rule: str) -> Part:
+def _find(parts: Parts, rule: str) -> Matched:
     return next((part.content for part in parts if isinstance(part, _Fragment) and part.rule == rule), None)
 
 

@@ -21,7 +21,7 @@ from mdpdsl.language.rows import relocated
 from mdpdsl.language.syntax import Expression, Literal, Name, Place, SimilarRows, free_names
 
 
-class Kind(NamedTuple):
+class EntryKind(NamedTuple):
     """The entries that share their expressions: one outcome of each of some rows."""
 
     rows: SimilarRows
@@ -36,7 +36,7 @@ class TableEntries:
     def __init__(self, program: CheckedSpec, space: Space, codes: ActionCodes) -> None:
         self.program, self.space = program, space
         self.domain = space.domains[space.variables[0].name]
-        self.kinds: list[Kind] = []
+        self.kinds: list[EntryKind] = []
         self._position = cache(lambda text: self.domain.position(literal_value(text)))
         self._names: dict[str, int] = {}
         self._action = cache(lambda text: self._names.setdefault(spell(literal_value(text)), len(self._names)))
@@ -95,7 +95,7 @@ class TableEntries:
             found.append(
                 (state, action, labels(successor, self._position), kind, np.arange(count), np.array(rows.starts))
             )
-            self.kinds.append(Kind(rows, successor, probability, blanks))
+            self.kinds.append(EntryKind(rows, successor, probability, blanks))
         return found
 
     def _column(self, texts: Sequence[str], rows: SimilarRows) -> Value:

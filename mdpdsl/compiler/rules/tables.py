@@ -10,7 +10,7 @@ from mdpdsl.compiler.evaluation.expressions import checked, evaluate, numeric
 from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.rules.accumulator import Accumulator, ChoiceOutcomes, Purpose, RuleContext
 from mdpdsl.compiler.rules.paths import TALLY, Paths, united
-from mdpdsl.compiler.rules.rows import Kind, TableEntries
+from mdpdsl.compiler.rules.rows import EntryKind, TableEntries
 from mdpdsl.compiler.rules.rule import ChoiceRule
 from mdpdsl.compiler.states.space import NOWHERE, ranks
 from mdpdsl.compiler.values import amounts, lotteries, operators
@@ -82,7 +82,7 @@ class _Batch:
 
     def __init__(self, entries: TableEntries, chosen: Ints, owner: Ints, choices: Scope) -> None:
         self.entries, self.chosen = entries, chosen
-        self.kind: Kind = entries.kinds[entries.kind[chosen[0]]]
+        self.kind: EntryKind = entries.kinds[entries.kind[chosen[0]]]
         self.primed = entries.space.variables[0].name + "'"
         names: dict[str, Value] = {name: take(column, entries.row[chosen]) for name, column in self.kind.blanks.items()}
         names[self.primed] = entries.domain.at(entries.successor[chosen])

@@ -16,7 +16,17 @@ from mdpdsl.compiler.values import numbers, operators, scalars
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.estimates import estimated
 from mdpdsl.compiler.values.numbers import EXACT, Numeric, Real
-from mdpdsl.compiler.values.operators import Operation, all_of, any_of, choose, either, entries, negate, number, truth
+from mdpdsl.compiler.values.operators import (
+    BinaryFunction,
+    all_of,
+    any_of,
+    choose,
+    either,
+    entries,
+    negate,
+    number,
+    truth,
+)
 from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.compiler.values.signature import Signature
 from mdpdsl.compiler.values.vectors import Value, Vector, apply, single
@@ -76,7 +86,7 @@ def max_(first: Value, /, *others: Value) -> Value:
     return reduce(operators.maximum, others, first) if others else _extreme(operators.maximum, first, "max")
 
 
-def _extreme(pick: Operation, values: Value, name: str) -> Value:
+def _extreme(pick: BinaryFunction, values: Value, name: str) -> Value:
     limits = operators.ends(values)
     best, is_found = (pick(*limits), operators.at_most(*limits)) if limits else (None, False)
     for held, value in () if limits else entries(values):

@@ -13,7 +13,7 @@ from flint import arb, fmpz
 
 from mdpdsl.compiler.values import reals
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge, Undecided
-from mdpdsl.compiler.values.reals import Exact, Finite
+from mdpdsl.compiler.values.reals import ExactNumber, Finite
 from mdpdsl.compiler.values.reals import Real as Real
 from mdpdsl.core.limits import MAX_DIGITS
 from mdpdsl.core.numbers import Rational, simplest_near
@@ -33,7 +33,7 @@ class Formula(NamedTuple):
     """A rational function of the symbolic constants, with its value where they have theirs."""
 
     element: "FracElement"
-    value: Exact
+    value: ExactNumber
 
     def refusal(self, use: str) -> EvaluationError:
         names = " and ".join(sorted(map(str, self.element.as_expr().free_symbols)))
@@ -57,7 +57,7 @@ RATIONALS = frozenset([int, bool, Rational])
 NUMBERS = RATIONALS | {Real, Formula, float}
 
 
-def tidy(number: Exact) -> Exact:
+def tidy(number: ExactNumber) -> ExactNumber:
     """A rational as an int if it is whole, and no longer than the limit."""
     if (number.bit_length() if isinstance(number, int) else number.height_bits()) > MAX_BITS:
         raise _too_long()
@@ -114,7 +114,7 @@ def arithmetic(apply: Arithmetic, a: Numeric, b: Numeric) -> Numeric:
     return _formula(apply(x, y), tidy(apply(Rational(x_now), y_now)))
 
 
-def _formula(element: "FracElement", value: Exact) -> Numeric:
+def _formula(element: "FracElement", value: ExactNumber) -> Numeric:
     return value if element.numer.is_ground and element.denom.is_ground else Formula(element, value)
 
 
@@ -150,7 +150,7 @@ def is_one(total: Numeric) -> bool:
     return type(total) is not Formula and compare(total, 1) == 0
 
 
-def simple_guess(number: Real) -> Exact | None:
+def simple_guess(number: Real) -> ExactNumber | None:
     """The short fraction that it may be, if there is one."""
     middle = float(number.ball)
     guess = simplest_near(middle, 4 * math.ulp(middle)) if math.isfinite(middle) else None
@@ -207,7 +207,7 @@ def _whole_power(base: Numeric, exponent: int) -> Numeric:
     return _exact_power(Rational(base), exponent)
 
 
-def _exact_power(base: Rational, exponent: int) -> Exact:
+def _exact_power(base: Rational, exponent: int) -> ExactNumber:
     if base.height_bits() <= 1:
         return tidy(base ** (2 - exponent % 2))
     if abs(exponent) > MAX_BITS or abs(exponent) * math.log2(int(max(abs(base.p), base.q))) > MAX_BITS:

@@ -37,7 +37,7 @@ from mdpdsl.core.arrays import Bools
 from mdpdsl.core.balls import Balls
 from mdpdsl.language.syntax import Place
 
-Operation: TypeAlias = Callable[[Value, Value], Value]
+BinaryFunction: TypeAlias = Callable[[Value, Value], Value]
 
 _NUMERIC = (Fractions, Quotients, Estimates)
 _MOST_FACTORS = 8  # of a power that is multiplied out
@@ -354,7 +354,7 @@ def look_up(items: tuple[Scalar, ...], key: Fractions, cache: dict[int, tuple[Sc
     return settled(repeated(column, places) if len(column) < len(places) else column.take(places))
 
 
-ARITHMETIC: dict[str, Operation] = {
+ARITHMETIC: dict[str, BinaryFunction] = {
     "+": add,
     "-": subtract,
     "*": multiply,

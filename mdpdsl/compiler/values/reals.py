@@ -18,8 +18,8 @@ from mdpdsl.language.syntax import Place
 if TYPE_CHECKING:
     from sympy import Expr
 
-Exact: TypeAlias = int | Rational
-Finite: TypeAlias = "Exact | Real"
+ExactNumber: TypeAlias = int | Rational
+Finite: TypeAlias = "ExactNumber | Real"
 
 MORE_BITS, _MOST_BITS = 2**11, 2**16
 _LEAST_ACCURACY = 100  # bits, below which a number is computed again
@@ -125,7 +125,7 @@ def _combination(constant: arb, *pairs: arb) -> arb:
     return sum(map(operator.mul, pairs[::2], pairs[1::2]), constant)
 
 
-def _terms(number: Finite) -> tuple[Exact, dict[Real, Exact]]:
+def _terms(number: Finite) -> tuple[ExactNumber, dict[Real, ExactNumber]]:
     """A number as a constant, and how many times it holds each irrational term."""
     if not isinstance(number, Real):
         return number, {}

@@ -11,7 +11,7 @@ from flint import fmpz
 from mdpdsl.compiler.values import numbers, reals
 from mdpdsl.compiler.values.errors import EvaluationError, TooLarge
 from mdpdsl.compiler.values.numbers import EXACT, Formula, Numeric, Real
-from mdpdsl.compiler.values.reals import Exact
+from mdpdsl.compiler.values.reals import ExactNumber
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_ITEMS
 from mdpdsl.core.numbers import Rational
@@ -385,5 +385,5 @@ def unpack(value: Scalar, count: int) -> Sequence[Scalar]:
     return items(value)
 
 
-def fraction(numerator: int, denominator: int) -> Exact:
+def fraction(numerator: int, denominator: int) -> ExactNumber:
     return numerator // denominator if numerator % denominator == 0 else Rational(numerator, denominator)
