@@ -112,7 +112,7 @@ class Questions:
         return _number(Floating(np.array([(low + high) / 2])), 0, 0.51 * abs(high - low), False)
 
     def _view(
-        self, policy: Scalar | None = None, sweeps: Scalar | None = None, stage: Scalar | None = None
+        self, policy: "Scalar | None" = None, sweeps: "Scalar | None" = None, stage: "Scalar | None" = None
     ) -> _Subject:
         horizon = self.model.horizon
         if stage is not None and horizon is None:
