@@ -50,7 +50,7 @@ PLAIN_ROUNDS = 30  # of Howard's rule, before gains are spread along corridors
 SPREADING_VISITS = 8  # to each state, in spreading one round's gains
 
 # The search for a proof.
-GUESSED_STEPS = 5_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
+GUESSED_STEPS = 20_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
 QUICK_WIDENING = 300  # sweeps to spend on a bracket before solving for weights
 PATIENT_WIDENING = 3_000  # and after
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on

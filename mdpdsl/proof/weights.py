@@ -54,8 +54,8 @@ def _proofs(problem: Problem, step: Step, aim: float, relative: bool, method: Me
         # Where every step costs, the values themselves count the steps that are left.
         least_cost = -process.reward.floats.max(where=~process.ends, initial=-np.inf)
         yield Residuals(problem, values).weigh(max(values.max(), 0) + least_cost - values)[0]
-    residual, rounding = residual_of(problem, step, relative)
-    margins = Margins(4 * (rounding + (residual if residual < np.inf else 0)), aim / 2, relative)
+    residual = sum(residual_of(problem, step, relative))
+    margins = Margins(16 * residual if residual < np.inf else 0.0, aim / 2, relative)
     if process.size > DIRECT_ENTRIES:
         yield from _by_bracket(problem, values, 0.0, margins, QUICK_WIDENING)
     spread: Floats | float = 0.0

@@ -46,7 +46,7 @@ def _as_named(task: Task, settings: Settings) -> Solution:
         raise UnsuitableBackend(
             Diagnostic(f"exact cannot solve an approximate model: {why.message}", why.span, why.case, advice)
         )
-    if backend.is_exact and settings.frugal and task.exact_cost > AFFORDABLE_COST:
+    if backend.is_exact and settings.frugal and not task.affords_fractions(AFFORDABLE_COST):
         raise UnsuitableBackend(f"too costly for {len(model.states):,} states")
     solution = task.solve(Runner(backend, settings.job(task.size)))
     if solution.shortfall and not solution.interrupted:
@@ -63,7 +63,7 @@ def _automatically(task: Task, settings: Settings) -> Solution:
     def in_floats() -> Solution:
         return task.solve(Runner(FAST, replace(settings.job(task.size), budget=math.inf), goes_beyond_floats=True))
 
-    attempt, fallback = (exactly, in_floats) if task.exact_cost <= CHEAP_COST else (in_floats, exactly)
+    attempt, fallback = (exactly, in_floats) if task.affords_fractions(CHEAP_COST) else (in_floats, exactly)
     first = attempt()
     if first.ok or first.interrupted:
         return first
@@ -78,5 +78,5 @@ def _advice(task: Task, backend: Backend) -> str:
     if backend.is_exact:
         return "--backend auto gives a proven floating-point answer"
     if not task.approximation:
-        return f"--backend {'exact' if task.exact_cost <= CHEAP_COST else 'auto'} will get there"
+        return f"--backend {'exact' if task.affords_fractions(CHEAP_COST) else 'auto'} will get there"
     return "--backend auto gets as close as floats allow"

@@ -16,7 +16,6 @@ from mdpdsl.core.policy import Policy, Rule
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.problem import GaveUp, Problem, zeros
 from mdpdsl.numerics.q_values import q_column
-from mdpdsl.numerics.tuning import AFFORDABLE_COST
 from mdpdsl.reductions.answer import Answer
 from mdpdsl.reductions.time import charged, discounted
 from mdpdsl.reductions.total import solve_proper, solve_total
@@ -47,11 +46,10 @@ class Task:
     def size(self) -> int:
         return self.model.process.size * (1 if self.model.is_staged else self.model.horizon or 1)
 
-    @cached_property
-    def exact_cost(self) -> float:
-        """Infinite for an approximate model. That is costly to find out, so it is asked only where it matters."""
+    def affords_fractions(self, most: float) -> bool:
+        """Whether the model is approximate is costly to find out, so that is asked last."""
         cost = exact_cost(self.model.process, len(self.model.states), self.model.criterion)
-        return np.inf if cost <= AFFORDABLE_COST and self.approximation else cost
+        return cost <= most and not self.approximation
 
     def problem(self, stage: int = 0) -> Problem:
         is_first = stage != self.model.horizon and (not stage or self.stages.are_alike)

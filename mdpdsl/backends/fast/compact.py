@@ -41,7 +41,7 @@ def places_among(choices: Ints, policy: Ints) -> Ints | None:
     return places if _merge(ALWAYS, choices, policy, places) == len(policy) else None
 
 
-class Part:
+class Subproblem:
     """Some states in a given order, with the values of the others paid on leaving. Their V is the same."""
 
     def __init__(self, problem: Problem, states: Ints, values: Floats, place: Ints, unloop: bool = False) -> None:

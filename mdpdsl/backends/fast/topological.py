@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpdsl.backends.fast.compact import Part
+from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.numerics.inplace import Position, Rows
@@ -35,7 +35,7 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
                 break
             # Slow components come in crowds, and handing them over one at a time would cost more than solving them.
             end = min(int(parts.start.searchsorted(parts.start[done] + HANDOVER_STATES)), len(parts.start) - 1)
-            part = Part(problem, np.sort(parts.order[parts.start[done] : parts.start[end]]), values, place)
+            part = Subproblem(problem, parts.members(done, end), values, place)
             for step in solve(part.problem, target):
                 job.keep_to_budget()
                 change, rounding = residual_of(part.problem, step, job.relative)

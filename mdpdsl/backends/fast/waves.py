@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdpdsl.backends.fast.compact import Part
+from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
@@ -17,19 +17,20 @@ from mdpdsl.numerics.jit import ALWAYS, kernel
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import measured, residual_of
 from mdpdsl.numerics.rounding import RELATIVE
-from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, GREEDY_EVERY, WAVES_A_HALVING
+from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, DIRECT_ENTRIES, GREEDY_EVERY, WAVES_A_HALVING
 
 
 def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
     """It ends when it stops making good progress."""
     order, distance = _outward(problem)
     layer_start = np.flatnonzero(np.diff(distance, prepend=-1, append=-1)).astype(np.uint32)
-    reordered = Part(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
+    reordered = Subproblem(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
     rows, n_layers = Rows.of(reordered.problem), len(layer_start) - 1
     values = _pessimistic(problem, distance) if problem.initial is None else problem.initial[order]
     policy, stride = np.zeros(len(values), np.uint32), max(1, n_layers * CALL_ENTRIES // rows.size)
     # The deeper the model, the longer the residual may stay flat before it drops, and the worse other methods do.
     patience, depth, record, earlier = 4.0 + n_layers // 25, 8, np.inf, None
+    credit = WAVES_A_HALVING * min(1, rows.size / DIRECT_ENTRIES / 2)  # a small system is solved almost at once
     while patience > 0:
         before = values.copy()
         for front in range(0, n_layers + depth, stride):
@@ -37,7 +38,7 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
         step = measured(reordered.problem, values)._replace(policy=policy)
         residual, _ = residual_of(reordered.problem, step, relative)
         yield reordered.restored(step)
-        patience += WAVES_A_HALVING * min(np.log2(record / residual), 4) - 1 if 0 < residual < record else -1
+        patience += credit * min(np.log2(record / residual), 4) - 1 if 0 < residual < record else -1
         if depth == DEEPEST_WAVE:
             change = values - before
             earlier = None if earlier is not None and _extrapolate(values, change, earlier) else change

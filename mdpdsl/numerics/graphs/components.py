@@ -71,8 +71,9 @@ def end_components(process: Process, allowed: Bools | None = None, known: Decomp
             break
         start, source = incoming(process, inner.copy(), np.arange(process.n_choices))
         _peel(process.size, *graph, process.state_of, start, source, inner, changed, reach)
-        reach *= 2
-    states = np.unique(process.choice_start.searchsorted(np.flatnonzero(inner), "right") - 1)
+        reach = min(2 * reach, process.size)
+    owners = process.choice_start.searchsorted(np.flatnonzero(inner), "right") - 1
+    states = owners[np.diff(owners, prepend=-1) > 0]
     _, first, number = np.unique(label[states], return_index=True, return_inverse=True)
     of_state = np.full(process.n_states, OUTSIDE)
     of_state[states] = np.argsort(np.argsort(first))[number]
@@ -89,11 +90,14 @@ def cannot_avoid(process: Process, traps: Bools) -> Bools:
 
 @kernel
 def _drop_leaving(choice_start: Ints, outcome_start: Ints, successor: Ints, label: Ints, inner: Bools) -> Ints:
-    """Also drops the choices into states that have none left, while that thins them out. Returns who lost a choice."""
+    """Also drops the choices into states that have none left, while that thins them out.
+
+    Returns the states that lost a choice, and may still be led into.
+    """
     changed, alive = np.zeros(len(label), np.bool_), np.arange(len(label) - 1, -1, -1).astype(np.int32)
-    count, before = len(label), np.inf
+    count, before, passes = len(label), np.inf, 0
     while count < 0.9 * before:
-        before, count = count, 0
+        before, count, passes = count, 0, passes + 1
         for state in alive[: int(before)]:
             stays = False
             for choice in range(choice_start[state], choice_start[state + 1]):
@@ -103,8 +107,8 @@ def _drop_leaving(choice_start: Ints, outcome_start: Ints, successor: Ints, labe
                 stays |= inner[choice]
             alive[count], count = state, count + stays
             if not stays:
-                label[state] = -1
-    return alive[:count][changed[alive[:count]]].astype(np.int64)
+                label[state] = -passes
+    return np.flatnonzero(changed & ((label >= 0) | (label == -passes)))
 
 
 @kernel

@@ -17,6 +17,13 @@ class Decomposition:
     start: Ints  # where each component begins in that order, and one more
     label: Ints  # for each state, where its component begins
 
+    def members(self, first: int, last: int) -> Ints:
+        """The states of the components `first` .. `last - 1`, in rising order."""
+        low, high = self.start[first], self.start[last]
+        if 100 * (high - low) < len(self.order):
+            return np.sort(self.order[low:high])
+        return np.flatnonzero((low <= self.label) & (self.label < high)).astype(np.int32)
+
 
 def decompose(process: Process, allowed: Bools | None = None) -> Decomposition:
     """Of the graph of the allowed choices, by default all."""

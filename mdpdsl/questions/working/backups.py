@@ -75,7 +75,7 @@ def backup_error(process: Process, values: Floats) -> float:
 
 
 def is_exact_affordable(task: Task) -> bool:
-    return task.exact_cost <= AFFORDABLE_COST / 5
+    return task.affords_fractions(AFFORDABLE_COST / 5)
 
 
 def solve_closely(model: Model, policy: Policy | None = None) -> Solution:
