@@ -1,13 +1,13 @@
 """The constants, variables, formulas and labels of a model, by name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from mdpdsl.compiler.constants import OverrideHistory, as_expression
-from mdpdsl.compiler.evaluation.expressions import evaluate
+from mdpdsl.compiler.evaluation.expressions import constant
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.values import scalars
 from mdpdsl.compiler.values.numbers import Formula
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.numbers import Rational
 from mdpdsl.guarded import terms
@@ -77,7 +77,7 @@ class Namespace:
             return terms.variable(at, term.node.name, term.kind)
         return term if term.value is None else terms.literal(at, term.value)
 
-    def value(self, name: str) -> Any:
+    def value(self, name: str) -> Scalar:
         self.expect_constant(name)
         return self._term(name).constant()
 
@@ -110,7 +110,7 @@ class Namespace:
             raise term.at.error(f"{name} is an int, and this is {scalars.show(value)}")
         if self.field is None or name not in self.symbols:
             return term
-        if type(value) not in (int, Rational):
+        if not isinstance(value, int | Rational) or type_ == "bool":
             raise SpecError(f"{name} cannot be symbolic: it is {scalars.describe(value)}, not an exact number")
         return terms.literal(at, Formula(self.field.gens[self.symbols.index(name)], value))
 
@@ -124,13 +124,13 @@ class Namespace:
                     raise node.at.error(f"there is no such function as {node.at.text}")
             read = {n: before() if n == name else self.term(at, n) for n in syntax.free_names(expression)}
             with located():
-                value = evaluate(expression, GLOBALS.scope().binding({n: t.constant() for n, t in read.items()}))
+                value = constant(expression, GLOBALS.scope().binding({n: t.constant() for n, t in read.items()}))
             return _as_term(at, value)
 
         return definition
 
 
-def _as_term(at: Place, value: Any) -> Term:
+def _as_term(at: Place, value: Scalar) -> Term:
     if type(value) is tuple:
         return terms.operation(at, "array", *[_as_term(at, item) for item in value])
     if not scalars.is_number(value):

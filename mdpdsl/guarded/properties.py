@@ -9,7 +9,7 @@ from mdpdsl.core.limits import MAX_STAGES
 from mdpdsl.core.numbers import Rational
 from mdpdsl.core.query import NUMERIC_FOLDS, TRUTH_FOLDS
 from mdpdsl.guarded.network import Rewards
-from mdpdsl.guarded.terms import Term
+from mdpdsl.guarded.terms import NUMBER, Term
 from mdpdsl.language.syntax import Place
 
 
@@ -62,7 +62,7 @@ def step_bound(term: Term, shift: int = 0) -> int:
 
 
 def threshold(relation: str, term: Term, is_probability: bool) -> tuple[str, Rational]:
-    if type(value := term.constant()) not in (int, Rational):
+    if not isinstance(value := term.expect(NUMBER).constant(), int | Rational):
         raise term.at.error("a threshold must be an exact number")
     if is_probability and not 0 <= value <= 1:
         raise term.at.error("the threshold of a probability must be between 0 and 1")

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 from mdpdsl.compiler.constants import layered
 from mdpdsl.compiler.criterion import changes_criterion, overridden
@@ -97,7 +96,7 @@ class GuardedOrigin:
         return model
 
     @headroom()
-    def constant(self, name: str) -> Any:
+    def constant(self, name: str) -> object:
         return self._read(())[0].names.value(name)
 
     def _read(self, symbols: Sequence[str]) -> tuple[Network, list[ListedProperty]]:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
-from mdpdsl.compiler.evaluation.expressions import evaluate
+from mdpdsl.compiler.evaluation.expressions import constant
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.numbers import Real, tidy
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.core.limits import MAX_HEIGHT
-from mdpdsl.core.numbers import parse_rational
+from mdpdsl.core.numbers import Rational, parse_rational
 from mdpdsl.guarded.checks import GLOBALS
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import Place
@@ -44,7 +45,7 @@ class Term:
         return self.node.at
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Scalar | None:
         """Of a literal, and otherwise None."""
         return self.node.value if isinstance(self.node, syntax.Literal) else None
 
@@ -53,11 +54,11 @@ class Term:
             raise self.at.error(f"this is {self.kind}, where {kind} is needed")
         return self
 
-    def constant(self) -> Any:
+    def constant(self) -> Scalar:
         if self.reads:
             raise self.at.error(f"this must be constant, but it depends on {min(self.reads)}")
         with located():
-            return evaluate(self.node, GLOBALS.scope())
+            return constant(self.node, GLOBALS.scope())
 
     def integer(self) -> int:
         if type(value := self.constant()) is not int:
@@ -65,13 +66,14 @@ class Term:
         return value
 
 
-def key_of(value: Any) -> str:
+def key_of(value: Scalar) -> str:
     """Irrational numbers are never known to be equal, and Python refuses to write a long integer in decimal."""
     return f"real{id(value)}" if type(value) is Real else hex(value) if type(value) is int else repr(value)
 
 
-def literal(at: Place, value: Any) -> Term:
-    return Term(syntax.Literal(at, value), BOOLEAN if type(value) is bool else NUMBER, key_of(value))
+def literal(at: Place, value: Scalar) -> Term:
+    node = syntax.Literal(at, cast(Rational, value))  # the evaluator hands back any value as it is
+    return Term(node, BOOLEAN if type(value) is bool else NUMBER, key_of(value))
 
 
 def number(at: Place, text: str) -> Term:
@@ -159,7 +161,7 @@ def _item(at: Place, array: Term, index: Term) -> Term:
     if not (items := array.expect(ARRAY).operands):
         raise at.error("this array is empty")
     if (checked := within(index, range(len(items)), "the index")).value is not None:
-        return items[int(checked.value)]
+        return items[checked.integer()]
     if items[0].kind == ARRAY:
         columns = (operation(at, "array", *column) for column in _columns(at, items))
         return operation(at, "array", *[_item(at, column, index) for column in columns])
@@ -177,7 +179,7 @@ def _combined(at: Place, operator: str, operands: Sequence[Term], kind: Kind) ->
     reads = frozenset().union(*[operand.reads for operand in operands])
     if not reads and kind != ARRAY:
         with suppress(EvaluationError):  # which is an error only if some state needs the value
-            return literal(at, evaluate(node, GLOBALS.scope()))
+            return literal(at, constant(node, GLOBALS.scope()))
     keys, height = [operand.key for operand in operands], 1 + max([0, *[operand.height for operand in operands]])
     if height > MAX_HEIGHT or sum(map(len, keys)) > _LONGEST_KEY:
         raise at.error("this expression is too large, with the formulas and functions in it written out")

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mdpdsl.compiler.blocks import capacity
 from mdpdsl.compiler.findings import located
 from mdpdsl.compiler.values import amounts, scalars
+from mdpdsl.compiler.values.amounts import Amount
 from mdpdsl.compiler.values.grouping import Key, grouped
+from mdpdsl.compiler.values.scalars import Scalar
 from mdpdsl.compiler.values.vectors import Coded, Pool, settled
 from mdpdsl.core.arrays import Ints, members, offsets
 from mdpdsl.core.limits import MAX_OUTCOMES, MAX_REACHED
@@ -39,10 +40,10 @@ class Exploration:
     outcome_start: Ints
     successor: Ints
     weight: Ints
-    amounts: Sequence[Any]
+    amounts: Sequence[Scalar]
     is_merged: bool  # whether some state of a chain has several commands enabled
 
-    def amount(self, codes: Ints) -> Any:
+    def amount(self, codes: Ints) -> Amount:
         return amounts.prepared(settled(Coded(codes, Pool(self.amounts))))
 
 
@@ -153,16 +154,16 @@ def _position(slots: Slots, update: Update) -> Lookup:
     return Lookup(value, slot=slots.number[update.name])
 
 
-def _amounts(given: Sequence[Any], nodes: Ints) -> list[Any]:
+def _amounts(given: Sequence[Scalar], nodes: Ints) -> list[Scalar]:
     """The value of each code."""
-    values: list[Any] = [0] * (2 * max(len(given), len(nodes)))
+    values: list[Scalar] = [0] * (2 * max(len(given), len(nodes)))
     values[: 2 * len(given) : 2] = given
     for k, (how, a, b) in enumerate(nodes.tolist()):
         values[2 * k + 1] = (scalars.add if how == kernels.SUM else scalars.multiply)(values[a], values[b])
     return values
 
 
-def _sorted(store: _Store, slots: Slots, n_initial: int, values: Sequence[Any]) -> Exploration:
+def _sorted(store: _Store, slots: Slots, n_initial: int, values: Sequence[Scalar]) -> Exploration:
     keys, choices = store.keys[: store.tally[STATES], :-1], store.choices[: store.tally[CHOICES]]
     rank, order = grouped(*(Key(keys[:, word], 2**bits) for word, bits in enumerate(slots.bits)))
     kept, choice_start = members(offsets(np.bincount(choices[:, kernels.OWNER])), order)

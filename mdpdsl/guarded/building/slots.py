@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,12 @@ from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import diagnosis, failing, located
 from mdpdsl.compiler.states.space import Domain
 from mdpdsl.compiler.values.errors import EvaluationError
+from mdpdsl.compiler.values.vectors import Value
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.limits import MAX_REACHED
 from mdpdsl.core.states import States, Variable
+from mdpdsl.core.states import Value as StateValue
 from mdpdsl.guarded.checks import GLOBALS
 from mdpdsl.guarded.network import BOOLEANS, INTEGERS
 from mdpdsl.guarded.terms import Term, factors
@@ -51,7 +52,7 @@ class Slots:
     def scope_of(self, keys: Ints, reads: Iterable[str]) -> Scope:
         return self.scope({slot: self.positions(keys, slot) for slot in reads}, len(keys))
 
-    def evaluated(self, term: Term, keys: Ints) -> Any:
+    def evaluated(self, term: Term, keys: Ints) -> Value:
         """Its value in each of these states. A failure is refused, with the state."""
         try:
             return evaluate(term.node, self.scope_of(keys, term.reads))
@@ -83,7 +84,7 @@ class Slots:
         for k, (slot, domain) in enumerate(self.domains.items()):
             choices = range(len(domain))
             if slot in fixed:
-                choices = range(position := max(self._values[slot].position(fixed[slot].value), 0), position + 1)
+                choices = range(position := max(self._values[slot].position(fixed[slot].constant()), 0), position + 1)
             most, reason = capacity(MAX_REACHED, 200)
             if len(keys) * len(choices) > most:
                 raise condition.at.error(f"with {slot} there are too many initial states to try: {reason}")
@@ -102,7 +103,7 @@ class Slots:
         return {slot: Domain(domain) for slot, domain in self.domains.items()}
 
 
-def _numbered(domain: Sequence[Any]) -> Sequence[Any]:
+def _numbered(domain: Sequence[StateValue]) -> Sequence[StateValue]:
     return domain if isinstance(domain, range) or domain == BOOLEANS else range(len(domain))
 
 

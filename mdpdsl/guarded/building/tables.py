@@ -8,7 +8,7 @@ counts only with a window of values around those that the search has met.
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from mdpdsl.compiler.evaluation.scope import Scope
 from mdpdsl.compiler.findings import failing
 from mdpdsl.compiler.values import fractions
 from mdpdsl.compiler.values.errors import EvaluationError
-from mdpdsl.compiler.values.vectors import Vector, distinct, spread
+from mdpdsl.compiler.values.scalars import Scalar
+from mdpdsl.compiler.values.vectors import Value, Vector, distinct, spread
 from mdpdsl.core.arrays import Ints
 from mdpdsl.guarded.building.slots import Slots
 from mdpdsl.guarded.terms import Term, key_of
@@ -49,7 +50,7 @@ class Tables:
 
     def __init__(self, slots: Slots, lookups: Sequence[Lookup], initial: Ints) -> None:
         self.slots, self.uses = slots, lookups
-        self.amounts: list[Any] = [0, 1]  # amount k has the code 2k
+        self.amounts: list[Scalar] = [0, 1]  # amount k has the code 2k
         self._codes = {key_of(0): 0, key_of(1): 2}
         self._distinct = {use.key: use for use in lookups}
         self._tables: dict[tuple[str, bool], Ints] = {}
@@ -140,7 +141,7 @@ class Tables:
                 break
         return column
 
-    def _coded(self, amount: Any) -> Ints:
+    def _coded(self, amount: Value) -> Ints:
         which, pool = distinct(amount) if isinstance(amount, Vector) else (np.zeros(1, np.intp), [(amount,)])
         codes = []
         for (number,) in pool:

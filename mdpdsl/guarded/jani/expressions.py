@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_NESTING, MAX_SLOTS
@@ -47,7 +46,7 @@ class Expressions:
             return literal(owner.at, default)
         return self.member(owner.get(key, JsonObject).only("exp"), "exp").expect(literal(owner.at, default).kind)
 
-    def term(self, at: Place, written: Any) -> Term:
+    def term(self, at: Place, written: object) -> Term:
         if isinstance(written, str):
             return self.bound.get(written) or self.local.get(written) or self.names.term(at, written)
         if isinstance(written, bool):
