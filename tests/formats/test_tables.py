@@ -304,3 +304,12 @@ def test_a_matrix_may_have_remarks(tmp_path):
     (path := tmp_path / "t.csv").write_text("from,dry,wet,Remarks\ndry,0.5,0.5,mostly\nwet,1,0,\n")
     with pytest.warns(UserWarning, match="Remarks"):
         assert mdpdsl.chain(path).stationary("wet") * 3 == 1
+
+
+@pytest.mark.parametrize("title", ["episode_end", "Absorbing", "beta", "bonus", "Fuel cost", "reward2"])
+def test_a_column_that_may_end_or_pay_is_refused(tmp_path, title):
+    (path := tmp_path / "t.csv").write_text(f"state,next_state,p,reward,{title}\nx,y,1,1,0\ny,x,1,4,1\n")
+    with pytest.raises(mdpdsl.SpecError, match=f"ignore={title}"):
+        mdpdsl.load(path, discount=0.5)
+    path.write_text(path.read_text().replace(title, "Terminated?"))
+    assert mdpdsl.solve(path, discount=0.5).values.tolist() == [3, 4]

@@ -31,14 +31,29 @@ _ROLES = {
     "start": "(start|initial)prob(ability)?",
     AS_MEANT: AS_MEANT,
 }
-# Titles of what a table cannot honour: what each may be, and the truth value that makes the column harmless.
+# Titles that are refused: what each may be, the role that would honour it, and the truth value that makes it harmless.
 _UNSUPPORTED = {
-    "t|step|timestep|period|epoch": ("the stage", True),
-    "time|duration|tau|τ|(holding|sojourn)time|rate": ("a stage, a duration or a rate; a spec can have each", True),
-    "(is)?(available|allowed|feasible|legal|valid|enabled)": ("a mask; delete the rows that it rules out", True),
-    "truncated|timeout": ("a time limit, which is --horizon", False),
-    "final|(final|terminal|salvage)(value|reward|cost)": ("a terminal value, which needs a row with no action", False),
+    "t|step|timestep|period|epoch": ("the stage", "stage", True),
+    "time|duration|tau|τ|(holding|sojourn)time|rate": (
+        "a stage, a duration or a rate; a spec can have each",
+        "stage",
+        True,
+    ),
+    "(is)?(available|allowed|feasible|legal|valid|enabled)": ("a mask; delete the rows that it rules out", "", True),
+    "truncated|timeout": ("a time limit, which is --horizon", "", False),
+    "final|(final|terminal|salvage)(value|reward|cost)": (
+        "a terminal value, which needs a row with no action",
+        "",
+        False,
+    ),
+    "end|(is)?absorbing|episodes?(end|over|done)(ed|s)?|endofepisode|(done|terminal)(flag|state)": (
+        "whether the episode ends",
+        "done",
+        False,
+    ),
+    "beta|β|discountrate": ("the discount", "discount", True),
 }
+_AMOUNT = "reward|cost|bonus|penalty|payoff|profit|revenue"
 
 
 @dataclass(frozen=True)
@@ -135,11 +150,11 @@ def varies_within_states(sheet: Sheet, cells: list[str]) -> bool:
 
 def _unsupported(title: str, cells: list[str]) -> tuple[str, str] | None:
     """A message, and the role that the column could be given."""
-    for pattern, (what, harmless) in _UNSUPPORTED.items():
+    for pattern, (what, role, harmless) in _UNSUPPORTED.items():
         if re.fullmatch(pattern, _bare(title)) and any(
             TRUTH.get(x.casefold()) is not harmless for x in set(cells) if x
         ):
-            return f"the column {title} may be {what}", "stage" * ("stage" in what)
+            return f"the column {title} may be {what}", role
     return None
 
 
@@ -154,6 +169,8 @@ def _missing(sheet: Sheet, title: str, cells: list[str], normalizes: bool) -> tu
     ]:
         if could_be and sheet.columns.keys().isdisjoint(roles):
             return f"there is no column {roles[0]}, and {title or 'a column with no heading'} could be it", roles[0]
+    if is_numeric and re.search(_AMOUNT, title_key(title)) and any(re.search("[1-9]", text) for text in texts):
+        return f"the column {title} may be a part of the reward; add it in", "reward"
     return None
 
 
@@ -169,7 +186,7 @@ def _pairs(columns: ColumnRoles) -> list[tuple[str, str]]:
 
 def _bare(title: str) -> str:
     """`P(s' | s, a)` is `p`, and `Cost ($)` is `cost`."""
-    return re.sub(r"[(\[].*[)\]]$|\.", "", title_key(title[:200]))
+    return re.sub(r"[(\[].*[)\]]$|[.?]", "", title_key(title[:200]))
 
 
 def _listed(header: Header) -> str:
