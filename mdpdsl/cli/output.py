@@ -62,7 +62,7 @@ def _emit(content: str | bytes, output: str | None, inputs: Iterable[Any]) -> No
             click.echo(content, nl=False, color=True)  # it has no colour codes, so do not search it for them
         else:
             write_atomically(output, content, [*named_inputs(), *inputs])
-    except BrokenPipeError:  # the reader has seen enough; Python would try again on its way out
+    except BrokenPipeError:  # the reader closed the pipe; without this, Python would fail again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

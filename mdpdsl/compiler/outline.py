@@ -8,7 +8,7 @@ from typing import TypeVar
 from mdpdsl.compiler.findings import Findings
 from mdpdsl.core.diagnostics import Diagnostic, Note, Source, SpecError, did_you_mean
 from mdpdsl.core.model import VALUE
-from mdpdsl.core.states import Value as Label
+from mdpdsl.core.states import Label
 from mdpdsl.language import syntax
 from mdpdsl.language.builder import literal_value
 from mdpdsl.language.syntax import Definition, Literal, Node, Place, Setting

@@ -30,7 +30,7 @@ from mdpdsl.core.limits import MAX_NESTING
 from mdpdsl.core.model import NO_ACTION, Criterion, Model, Overrides
 from mdpdsl.core.numbers import Rational, to_float
 from mdpdsl.core.policy import Policy
-from mdpdsl.core.states import Value
+from mdpdsl.core.states import Label
 from mdpdsl.language.parser import parse
 
 _FEW_STATES = 10**5  # up to here, the sound rules of a faulty spec are run too, so that all errors come together
@@ -48,7 +48,7 @@ def compile_spec(source: Source, overrides: Overrides = Overrides()) -> Model:  
 
 
 @headroom()
-def constant_value(text: str) -> Value:
+def constant_value(text: str) -> Label:
     """The value of an expression that names nothing."""
     expression = as_expression(text, "value")
     with located(expression.at):

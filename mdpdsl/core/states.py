@@ -16,7 +16,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.numbers import Rational, parse_rational, rational
 from mdpdsl.core.spelling import plain
 
-Value: TypeAlias = "bool | int | str | Rational | tuple[Value, ...]"  # a whole number is an int
+Label: TypeAlias = "bool | int | str | Rational | tuple[Label, ...]"  # a whole number is an int
 
 _LEAF = re.compile(r"""\s*(?:(\w+)\s*=\s*)?[\s(\[]*(?:"([^"]*)"|'([^']*)'|([^,()\[\]]+))[\s)\]]*(?:,|$)""")
 
@@ -31,7 +31,7 @@ def spell(value: object) -> str:
 @dataclass(frozen=True)
 class Variable:
     name: str
-    domain: Sequence[Value]  # a `range` for a..b
+    domain: Sequence[Label]  # a `range` for a..b
     length: int | None = None  # of `state NAME[N]`
 
     @property
@@ -66,7 +66,7 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class States(Sequence[Value]):
+class States(Sequence[Label]):
     """A model's states in declaration order. An item is the one variable's value, or a tuple of several.
 
     `codes[k, s]` is the position in its domain of slot k in state s, where a slot is a variable or an element of an
@@ -77,7 +77,7 @@ class States(Sequence[Value]):
     codes: Ints
 
     @classmethod
-    def named(cls, names: Sequence[Value]) -> "States":
+    def named(cls, names: Sequence[Label]) -> "States":
         """One variable, `state`, with these values."""
         return cls((Variable("state", names),), np.arange(len(names), dtype=np.int32)[None, :])
 
@@ -85,10 +85,10 @@ class States(Sequence[Value]):
         return int(self.codes.shape[1])
 
     @overload
-    def __getitem__(self, index: SupportsIndex) -> Value: ...
+    def __getitem__(self, index: SupportsIndex) -> Label: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Value]: ...
-    def __getitem__(self, index: SupportsIndex | slice) -> "Value | list[Value]":
+    def __getitem__(self, index: slice) -> list[Label]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Label | list[Label]":
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         values = tuple(self.assignment(index.__index__()).values())
@@ -108,7 +108,7 @@ class States(Sequence[Value]):
         """The variable of each row of `codes`."""
         return [variable for variable in self.variables for _ in variable.slots]
 
-    def assignment(self, index: int) -> dict[str, Value]:
+    def assignment(self, index: int) -> dict[str, Label]:
         values = (slot.domain[code] for slot, code in zip(self.slots, self.codes[:, index].tolist(), strict=True))
         return {
             variable.name: next(values) if variable.length is None else tuple(next(values) for _ in variable.slots)
@@ -182,7 +182,7 @@ class States(Sequence[Value]):
         return None if any(list(rest) for rest in leaves.values()) else state
 
 
-def _fill(shape: Value, leaves: Iterator[str]) -> object:
+def _fill(shape: Label, leaves: Iterator[str]) -> object:
     return tuple([_fill(part, leaves) for part in shape]) if isinstance(shape, tuple) else next(leaves)
 
 

@@ -210,7 +210,8 @@ def _without_end(model: Model) -> Model:
     shortened = np.diff(start) < np.diff(process.outcome_start)
     probability, irrational = process.probability.take(kept), model.irrational
     if isinstance(probability, Floating) and (shortened & (np.diff(start) > 0)).any():
-        irrational = model.approximation  # a short row will no longer show whether it summed to exactly 1
+        # Once the endings are taken out of a row, its sum cannot show whether it was exactly 1.
+        irrational = model.approximation
         probability = probability if irrational else Exact(probability.exact)
     rows = start, process.successor[kept], probability, process.reward, process.ends | shortened
     return replace(model, process=Process(process.choice_start, *rows), irrational=irrational)

@@ -16,7 +16,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import NO_ACTION, Feature, Model
 from mdpdsl.core.numbers import Rational, parse_rational
 from mdpdsl.core.process import END, Outcomes
-from mdpdsl.core.states import Value, spell
+from mdpdsl.core.states import Label, spell
 
 MAX_ITEMISED = 5 * 10**6
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")  # a name that is read as a number, and written back the same
@@ -55,7 +55,7 @@ def expected_outcomes(model: Model) -> Outcomes:
     process = model.process
     if process.ends.any():
         return replace(model, itemise=None).outcomes(np.arange(process.n_choices))
-    start = process.outcome_start  # the columns keep their kind, which `pooled` is quick with
+    start = process.outcome_start  # so that each column keeps its class, and `pooled` can use its quick path
     return Outcomes(start, process.successor, process.probability, process.reward.take(owners(start)))
 
 
@@ -74,7 +74,7 @@ def action_names(model: Model) -> list[str]:
     return list(model.action_names) or ["stay"]
 
 
-def end_state(states: list[Value]) -> str:
+def end_state(states: list[Label]) -> str:
     """A new name for the state that is added where a format has no `stop`."""
     taken = set(map(spell, states))
     return next(name for name in ("end" + "_" * k for k in count()) if name not in taken)
@@ -158,9 +158,9 @@ class OutcomeListing:
         return own_outcomes(self.model)
 
     @cached_property
-    def states(self) -> list[Value]:
+    def states(self) -> list[Label]:
         """Integers and words."""
-        states: list[Value] = [state if type(state) is int else spell(state) for state in self.model.states]
+        states: list[Label] = [state if type(state) is int else spell(state) for state in self.model.states]
         for name, times in Counter(map(str, states)).most_common(1):
             if times > 1:
                 raise cannot_hold(self.target, f"two states that are both written {name}")

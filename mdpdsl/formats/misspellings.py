@@ -36,7 +36,7 @@ class NameUse:
     state: Ints  # for each row
     action: Ints
     reached: Bools  # for each state, whether a row leads to it or it may be the start
-    rescaled: bool = False  # so that rows which sum to 1 show nothing
+    rescaled: bool = False  # rows are divided by their sums, so a right sum is no evidence that names are meant
 
     @cached_property
     def menus(self) -> list[frozenset[int]]:

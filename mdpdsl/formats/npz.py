@@ -20,7 +20,7 @@ from mdpdsl.core.limits import MAX_OUTCOMES, MAX_STAGES, MAX_STATES
 from mdpdsl.core.model import NO_ACTION, Constraint, Criterion, Model, Overrides, Quantity, Start
 from mdpdsl.core.numbers import parse_rational
 from mdpdsl.core.process import END, Outcomes, Timeline, Timing
-from mdpdsl.core.states import States, Value, Variable
+from mdpdsl.core.states import Label, States, Variable
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Distributions, Skeleton, build
 from mdpdsl.formats.exporting import own_outcomes, pooled
 from mdpdsl.formats.files import FilePath, read_bytes
@@ -266,25 +266,25 @@ def _text_array(text: str) -> Array:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-def _domain_to_json(domain: Sequence[Value]) -> _Domain:
+def _domain_to_json(domain: Sequence[Label]) -> _Domain:
     if isinstance(domain, range) and domain.step == 1:
         return {"from": domain.start, "to": domain.stop - 1}
     return [_value_to_json(value) for value in domain]
 
 
-def _domain(described: _Domain) -> Sequence[Value]:
+def _domain(described: _Domain) -> Sequence[Label]:
     return (
         range(described["from"], described["to"] + 1) if isinstance(described, dict) else tuple(map(_value, described))
     )
 
 
-def _value_to_json(value: Value) -> _Described:
+def _value_to_json(value: Label) -> _Described:
     if isinstance(value, tuple):
         return [_value_to_json(part) for part in value]
     return value if isinstance(value, int | str) else {"fraction": str(value)}
 
 
-def _value(described: _Described) -> Value:
+def _value(described: _Described) -> Label:
     if isinstance(described, list):
         return tuple(map(_value, described))
     return described if isinstance(described, int | str) else parse_rational(described["fraction"])

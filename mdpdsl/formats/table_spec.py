@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from mdpdsl.core.arrays import owners
 from mdpdsl.core.diagnostics import printable
 from mdpdsl.core.model import NO_ACTION, VALUE, Model
-from mdpdsl.core.states import Value
+from mdpdsl.core.states import Label
 from mdpdsl.formats.exporting import (
     INTEGER,
     ROUNDED,
@@ -97,7 +97,7 @@ def _criterion(model: Model) -> Iterator[str]:
         yield "proper"
 
 
-def _declaration(variable: str, values: list[Value], words: list[str]) -> str:
+def _declaration(variable: str, values: list[Label], words: list[str]) -> str:
     first = values[0]
     if isinstance(first, int) and values == list(range(first, first + len(values))):
         domain = f"{first}..{values[-1]}"

@@ -111,7 +111,7 @@ class Compass:
         if not inside.any():
             return None
         calm = np.flatnonzero(inside & (stay == stay[inside].min()))
-        # A teleport never stays put either, so where such choices are rare they are not the rule.
+        # A rare choice that never stays put may be a teleport, so it does not show how the action usually moves.
         moving = np.flatnonzero(inside & (stay < 1))
         usual = calm if 10 * len(calm) >= len(moving) else moving
         _, first, counts = np.unique(drift[usual], return_index=True, return_counts=True)

@@ -13,7 +13,7 @@ from mdpdsl.core.model import Feature, Model, Start
 from mdpdsl.core.numbers import ONE, ZERO, Number, rational
 from mdpdsl.core.process import Timing
 from mdpdsl.core.result import Result
-from mdpdsl.core.states import States, Value, Variable, spell
+from mdpdsl.core.states import Label, States, Variable, spell
 from mdpdsl.formats.loading import Loading
 from mdpdsl.formats.registry import LANGUAGE, by_name
 from mdpdsl.questions.arguments import ModelLike, as_model
@@ -138,7 +138,7 @@ def _counterparts(a: States, b: States) -> Ints:
     return _inverse(_inverse(states_with(b, codes), len(b)), len(a))  # no two may have the same counterpart
 
 
-def _position(variable: Variable, value: Value) -> int:
+def _position(variable: Variable, value: Label) -> int:
     """The number 1 and the word "1" are one name."""
     return next((place for place in map(variable.position, (value, spell(value))) if place is not None), ABSENT)
 

@@ -10,7 +10,8 @@ _GREEK = "alpha beta gamma delta epsilon theta lambda mu pi rho sigma tau"
 _SYMBOLS = dict(zip("→↗↑↖←↙↓↘αβγδεθλμπρστ", f"{_ARROWS} {_GREEK}".split(), strict=True))
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
-    | {character: f"{{{character}}}" for character in "[]*`"}  # else read as an argument of \\, or as a ligature
+    # LaTeX would otherwise read these as an argument of \\, or as a ligature.
+    | {character: f"{{{character}}}" for character in "[]*`"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r'\texttt{"}'}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {sign: rf"\ensuremath{{\{name}}}" for sign, name in _SYMBOLS.items()}

@@ -44,7 +44,7 @@ def notation_of(result: Result) -> Iterator[None]:
 def _is_in_decimals(text: str, model: Model | None) -> bool:
     """Whether the numbers that the user typed, here and in the spec, have decimals, and no more fractions."""
     if model and model.origin:
-        from mdpdsl.questions.claims.changes import changes  # with the compiler, which other models do not need
+        from mdpdsl.questions.claims.changes import changes  # this loads the compiler, which other models do not need
 
         text = " ".join([text, *changes(model).values(), _NOT_RULES.sub("", model.origin.source.text[:_SAMPLE])])
     return len(_DECIMAL.findall(text)) >= max(1, len(_FRACTION.findall(text)))

@@ -10,7 +10,7 @@ from mdpdsl.compiler.findings import Findings
 from mdpdsl.compiler.outline import Outline
 from mdpdsl.compiler.values.scalars import BRACKETED_RANGE, Set, show
 from mdpdsl.core.diagnostics import did_you_mean
-from mdpdsl.core.states import Value as Label
+from mdpdsl.core.states import Label
 from mdpdsl.language import syntax
 from mdpdsl.language.syntax import (
     AssignTarget,

@@ -10,8 +10,7 @@ from mdpdsl.compiler.values.functions import BUILTINS
 from mdpdsl.compiler.values.scalars import UNIFORM, Scalar, nameable
 from mdpdsl.compiler.values.vectors import Condition, Value, Vector, flags
 from mdpdsl.core.arrays import Ints
-from mdpdsl.core.states import Value as Label
-from mdpdsl.core.states import spell
+from mdpdsl.core.states import Label, spell
 from mdpdsl.language.syntax import Call, Definition, Expression, Name, Place, walk
 
 CURRENT = "$"  # marks the names of state variables and `stage`, so that a local of that name does not hide them

@@ -19,8 +19,7 @@ from mdpdsl.compiler.values.vectors import WORD_LIMIT, Vector, item, vector
 from mdpdsl.core.arrays import Array, Bools, Ints
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_ERRORS, MAX_SLOTS, MAX_STATES
-from mdpdsl.core.states import Value as Label
-from mdpdsl.core.states import Variable
+from mdpdsl.core.states import Label, Variable
 from mdpdsl.language.syntax import Collection, Expression, Name, Place, StateVariable
 
 STATE_BYTES = 60  # the least that a state costs, with its one choice and one outcome

@@ -26,8 +26,7 @@ from mdpdsl.compiler.values.vectors import (
     vector,
 )
 from mdpdsl.core.arrays import Array, Ints
-from mdpdsl.core.states import Value as Label
-from mdpdsl.core.states import Variable
+from mdpdsl.core.states import Label, Variable
 
 NOWHERE = -1
 

@@ -15,7 +15,7 @@ from mdpdsl.compiler.values.reals import ExactNumber
 from mdpdsl.core.diagnostics import did_you_mean
 from mdpdsl.core.limits import MAX_ITEMS
 from mdpdsl.core.numbers import Rational
-from mdpdsl.core.states import Value as Label
+from mdpdsl.core.states import Label
 from mdpdsl.language.syntax import Place
 
 Scalar: TypeAlias = "Numeric | str | tuple[Scalar, ...] | range | Set | TableValue | Sentinel"

@@ -14,7 +14,7 @@ from mdpdsl.core.columns import Column, Exact, Floating, Ratios
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import Overrides, Start
 from mdpdsl.core.numbers import ONE, Rational, rational
-from mdpdsl.core.states import States, Value, spell
+from mdpdsl.core.states import Label, States, spell
 from mdpdsl.formats.building import FLOAT_TOLERANCE, Skeleton, start_distribution
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def tolerance_for(probabilities: Array) -> float:
     return FLOAT_TOLERANCE if any(issubclass(kind, float | np.floating) for kind in kinds) else 0.0
 
 
-def as_name(name: object) -> Value:
+def as_name(name: object) -> Label:
     """Any Python key as a value of the language."""
     name = name.item() if isinstance(name, np.generic) else name
     if isinstance(name, tuple | list):
@@ -136,7 +136,7 @@ def as_name(name: object) -> Value:
     return name if isinstance(name, int) and type(name) in (int, bool) else unicodedata.normalize("NFC", str(name))
 
 
-def _names(given: Iterable[object] | None, count: int, what: str) -> Sequence[Value]:
+def _names(given: Iterable[object] | None, count: int, what: str) -> Sequence[Label]:
     names = range(count) if given is None else list(map(as_name, given))
     if len(names) != count:
         raise SpecError(f"{len(names)} names are given for {count} {what}")

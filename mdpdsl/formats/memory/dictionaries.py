@@ -12,7 +12,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.process import END
 from mdpdsl.core.spelling import folded
-from mdpdsl.core.states import Value, spell
+from mdpdsl.core.states import Label, spell
 from mdpdsl.formats.building import Distributions, build
 from mdpdsl.formats.exporting import (
     action_names,
@@ -35,7 +35,7 @@ from mdpdsl.formats.memory.labels import LabelledAxis, is_labelled
 from mdpdsl.formats.misspellings import NameUse
 
 Nested: TypeAlias = Iterable[object]  # dictionaries or lists, in one another
-ListedOutcome: TypeAlias = tuple[float | Fraction, Value, float | Fraction, bool]  # as in Gymnasium's tables
+ListedOutcome: TypeAlias = tuple[float | Fraction, Label, float | Fraction, bool]  # as in Gymnasium's tables
 
 
 class _GivenOutcome(NamedTuple):
@@ -200,7 +200,7 @@ def _items(container: object, place: str) -> Iterable[tuple[Hashable, object]]:
     return container.items() if isinstance(container, Mapping) else enumerate(container)
 
 
-def to_dict(model: Model, *, exact: bool = False) -> dict[Value, dict[str, list[ListedOutcome]]]:
+def to_dict(model: Model, *, exact: bool = False) -> dict[Label, dict[str, list[ListedOutcome]]]:
     """`P[state][action] = [(probability, next_state, reward, done)]`, by name. Costs become negative rewards.
 
     In a terminal state every action pays the state's value, and is done.

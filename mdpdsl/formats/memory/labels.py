@@ -8,7 +8,7 @@ import numpy as np
 
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, did_you_mean
 from mdpdsl.core.spelling import Spellings
-from mdpdsl.core.states import Value, spell
+from mdpdsl.core.states import Label, spell
 from mdpdsl.formats.memory.arguments import ModelOptions, Numbers, as_name
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class LabelledAxis:
     """The order of the states, or of the actions: that of `states=` or `actions=`, or else of the first labels."""
 
     noun: str
-    names: list[Value] | None
+    names: list[Label] | None
     is_given: bool
     unlabelled: str | None = None  # an argument that goes by position
     reordered: str | None = None  # an argument whose labels are in another order

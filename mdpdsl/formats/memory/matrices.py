@@ -130,7 +130,7 @@ def _copy_if_sound(
     high: int,
 ) -> bool:
     """Copy the rows `low` .. `high - 1`, and give up at one that `build` would have to repair or refuse."""
-    last_row = np.zeros(width, np.int32)  # in which each column was seen, counting from 1
+    last_row = np.zeros(width, np.int32)  # the last row in which each column was seen, counting from 1
     for row in range(low, high):
         source, target, size = np.uint64(first[row]), np.uint64(start[row]), np.uint64(start[row + 1] - start[row])
         total, faults, descents, previous = 0.0, 0, 0, np.int64(-1)

@@ -12,7 +12,7 @@ from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import ONE, ZERO, to_float
 from mdpdsl.core.process import END, Process
-from mdpdsl.core.states import Value
+from mdpdsl.core.states import Label
 from mdpdsl.formats.exporting import (
     action_names,
     end_state,
@@ -31,7 +31,7 @@ MAX_DENSE_ENTRIES = 25 * 10**7
 class ExportedArrays(tuple[Any, ...]):  # each layout has its own items
     """The arrays of a layout, as a tuple, with what they do not say as attributes."""
 
-    states: list[Value]
+    states: list[Label]
     actions: list[str]
     discount: float | Fraction
     horizon: int | None

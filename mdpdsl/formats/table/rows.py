@@ -13,7 +13,7 @@ from mdpdsl.core.model import NO_ACTION, Start
 from mdpdsl.core.numbers import ONE, Rational
 from mdpdsl.core.process import END
 from mdpdsl.core.spelling import Spellings, plain
-from mdpdsl.core.states import States, Value, Variable
+from mdpdsl.core.states import Label, States, Variable
 from mdpdsl.formats.building import FLOAT_TOLERANCE, start_distribution
 from mdpdsl.formats.exporting import INTEGER
 from mdpdsl.formats.misspellings import NameUse, is_summary
@@ -161,11 +161,11 @@ def _distinct(cells: list[str]) -> tuple[list[str], Ints]:
     return [as_name(texts[k]) for k in first.tolist()], np.append(twin, _BLANK)[codes]
 
 
-def _value(name: str) -> Value:
+def _value(name: str) -> Label:
     return int(name) if INTEGER.fullmatch(name) else name
 
 
-def _domain(values: list[Value]) -> Sequence[Value]:
+def _domain(values: list[Label]) -> Sequence[Label]:
     run = range(values[0], values[0] + len(values)) if isinstance(values[0], int) else range(0)
     return run if values == list(run) else tuple(values)
 

@@ -25,7 +25,7 @@ from mdpdsl.questions.naming import ActionNames, locate_states
 
 _STATE = ("state", "states", "s")
 _OURS = ("stage", "exact", "biasexact", "probabilities")  # as `solve` writes them
-_DERIVED = ("optimalactions", "decimal")  # which it also writes, and which say nothing more
+_DERIVED = ("optimalactions", "decimal")  # `solve` writes these too, and they repeat what other columns say
 _Q_OF = re.compile(r"(?i)q\^?\*?(?:_?\d+)?\s*(?:\((?:s\s*,)?(.+)\)|[_ ](.+))")
 NO_ENTRY = re.compile(r"(?i)wall|exit|goal|end|terminal|none|x+|t|[^\w↑↓←→]+")  # a wall, or a terminal state
 _BOTH = re.compile(r"(?:.*[=≈] *)?([-\d.,/e]*\d)(?:[,; ]* \((.+)\)|(?:[,; ]+|(?![ -~]))(\D.*))")

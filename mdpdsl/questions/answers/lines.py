@@ -74,7 +74,7 @@ def line_entries(model: Model, source: Source) -> Entries:
             unclear.append(_Line(number, label, cell))
         else:
             aside.append(f"line {number}")
-    for each in unclear:  # it loses a mark in a part that the sheet has
+    for each in unclear:  # count it as a bad cell of a part that the sheet answers anyway
         is_action = Part.ACTIONS in parts and (Part.VALUES not in parts or each.cell[0].isalpha())
         parts[Part.ACTIONS if is_action else Part.VALUES].append(each)
     columns = [_responses(model, source, part, lines) for part, lines in parts.items()]

@@ -23,7 +23,7 @@ from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 from mdpdsl.solving.sweeps import after_sweeps
 
-_ROUNDING = 1e-14  # relative, of the few float operations that compare two actions
+_ROUNDING = 1e-14  # the relative error of the few float operations that compare two actions
 _CHORD = Rational(1, 10**4)  # relative to a constraint's bound
 
 _IN_FLOATS = Settings("fast", tolerance=0.0)

@@ -15,7 +15,7 @@ from mdpdsl.questions.arguments import ModelLike
 @dataclass(frozen=True)
 class Portable:
     name: str
-    content: ModelInput | Origin | bytes  # of a model that has no constants, its .npz form
+    content: ModelInput | Origin | bytes  # the .npz form, for a model that has no spec
     overrides: Overrides
 
     @classmethod

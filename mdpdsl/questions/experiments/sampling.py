@@ -82,7 +82,7 @@ class Turn:
     time: int
     episodes: Ints  # in order
     moves: Moves
-    drawn: Ints  # for each of the episodes, an item of `moves`
+    drawn: Ints  # each episode's position in `moves`
     survivors: Ints  # the episodes that go on
     states: Ints  # and where they are now
 

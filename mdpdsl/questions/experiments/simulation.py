@@ -29,7 +29,7 @@ from mdpdsl.solving.solution import Solution, ToleranceWarning
 from mdpdsl.solving.start import starting_at, value_at_start
 
 _MAX_STEPS = 100_000
-_STEPS_FOR_A_GAIN = 2 * 840  # each half is a whole number of turns of any cycle of up to 8 steps
+_STEPS_FOR_A_GAIN = 2 * 840  # the length of any cycle of up to 8 steps divides each half
 _STEPS_WITH_NO_WAY_OUT = 1000
 _STEPS_SHOWN = 1000
 _STEPS_BETWEEN_LOOKS = 16

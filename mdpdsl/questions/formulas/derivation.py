@@ -158,7 +158,7 @@ class Derivation:
         return Stage(gain, policy, tied, bias, bias), margin
 
     def _long_run(self, chain: Process) -> LongRun:
-        # Floats only choose the anchors, and in exact arithmetic any will do.
+        # Floats serve only to pick one state of each recurrent class, and in exact arithmetic any state will do.
         size = len(chain.probability)
         probability = Derived(size, lambda: np.zeros(size), chain.probability.exact_at)
         return LongRun(replace(chain, probability=probability), partial(eliminate, convert=self.field.convert))

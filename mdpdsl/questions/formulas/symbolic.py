@@ -106,7 +106,7 @@ def formula_fields(model: Model, derivation: Derivation, present: Solution | Non
         model = replace(chosen.model, criterion=model.criterion, origin=None)
 
     def find_stage(stage: int) -> Valuation:
-        family.field.deadline = math.inf  # what is left is little, and may be asked for at any later time
+        family.field.deadline = math.inf  # the remaining work is small, and may be done at any later time
         derived, rule, numbers = derivation.stages[stage], derivation.rule(stage), chosen.at(stage)
 
         def column(formulas: Array, name: str) -> Column:

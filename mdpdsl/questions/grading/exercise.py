@@ -23,7 +23,7 @@ from mdpdsl.solving.valuation import Valuation
 
 _FEW = 20_000  # choices and outcomes, in all stages: few enough to try exact arithmetic first
 _USUAL_TOLERANCE = 1e-6
-_SHARE = 1e-4  # of the largest value, which is the default tolerance where that is less
+_SHARE = 1e-4  # the default tolerance is at most this share of the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Exercise:
     sweeps: int | None = None
     backend: str = "auto"
     estimate: Learning | None = None
-    insists: bool = False  # on exact arithmetic where that is affordable, and otherwise on all that floats can prove
+    insists: bool = False  # solve exactly where that is affordable, and otherwise as closely as floats can
     _truths: dict[tuple[int, Part], Truth] = field(default_factory=dict, init=False)
 
     @property
@@ -83,7 +83,7 @@ class Exercise:
     @cached_property
     def calibrated(self) -> "Exercise":
         """Solved closely enough for its allowance."""
-        self.truth(0)  # a fault of the model is not one of each answer
+        self.truth(0)  # so that a model with no values is refused once, and not for each answer
         return self if self.allowance in (self.tolerance, _USUAL_TOLERANCE) else replace(self, tolerance=self.allowance)
 
     @property

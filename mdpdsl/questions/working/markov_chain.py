@@ -30,7 +30,7 @@ from mdpdsl.solving.task import Task
 if TYPE_CHECKING:
     from sympy import Expr
 
-MOST_FATES = 8  # for which every state gets its own chances, at a linear system each
+MOST_FATES = 8  # the most endings whose chances are given for every state; each costs a linear system
 STOP, NEVER = "stop", "never"
 
 

@@ -33,7 +33,7 @@ from mdpdsl.solving.solution import Solution, UserNumber
 from mdpdsl.solving.start import starting_at
 from mdpdsl.solving.task import Task
 
-_MOST_FOR_HIGHS = 20_000  # entries; beyond them it would only be handed the optimal policy to begin from
+_MOST_FOR_HIGHS = 20_000  # entries; on a larger model HiGHS is too slow to solve it from scratch
 _ADVICE = "use a discount below 1, a horizon, or average"
 
 

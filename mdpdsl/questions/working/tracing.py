@@ -290,7 +290,7 @@ def _method(model: Model, backend: str, theta: object, sweeps: int | None, value
     """Whatever it cannot honour is refused."""
     if (method := METHODS.get(backend)) is None:
         raise SpecError(Diagnostic(f"there is no trace of {backend}", help=f"use {', '.join(METHODS)}"))
-    if not method.solves:  # a sweep knows nothing of proper, nor of a gain for each unit of time
+    if not method.solves:  # plain sweeps cannot honour `proper`, or an average per unit of time
         honoured = [Feature.QUANTITIES, *[Feature.TIME] * (not model.criterion.average)]
         model.refuse_features(f"a trace of {backend}" + " under average" * model.criterion.average, honoured, _USE_PI)
     if sweeps is not None and (method.solves or not method.improves):

@@ -10,7 +10,7 @@ _TRIES, _ROUNDS = 24, 150
 _LARGE, _SMALL = 0.72, 0.33  # the room that a node needs around it
 
 
-@lru_cache(4)  # a spec that is being typed mostly keeps its graph
+@lru_cache(4)  # while a spec is being typed, most edits leave its graph the same
 def arranged(is_large: tuple[bool, ...], edges: tuple[tuple[int, int], ...]) -> np.ndarray:
     """A place x + iy for each node. Edges are about 1 long, the whole is wider than tall, and node 0 is on the left."""
     if (count := len(is_large)) == 1:

@@ -16,7 +16,7 @@ from mdpdsl.core.arrays import Ints, members, offsets, owners
 from mdpdsl.core.columns import Column
 from mdpdsl.core.model import NO_ACTION, Model
 from mdpdsl.core.numbers import Rational, to_float
-from mdpdsl.core.states import States, Value, spell
+from mdpdsl.core.states import Label, States, spell
 from mdpdsl.render.formats import Tabulation
 from mdpdsl.render.json_text import Records, json_text
 from mdpdsl.render.numbers import exact_text, full_decimal, is_formula
@@ -124,7 +124,7 @@ def exact_key(key: str) -> str:
     return "exact" if key == "value" else f"{key}_exact"
 
 
-def _variable_cells(states: States, shown: Ints, write: Callable[[Value], object], brackets: str) -> list[Cells]:
+def _variable_cells(states: States, shown: Ints, write: Callable[[Label], object], brackets: str) -> list[Cells]:
     """A column for each variable."""
     pairs = zip(states.slots, states.codes, strict=True)
     slots = (Cells.coded(codes[shown], slot.domain.__getitem__).map(write) for slot, codes in pairs)
@@ -138,7 +138,7 @@ def _tuples(columns: list[Cells], brackets: str) -> Cells:
     return concatenated(brackets[0], *separated(", ", columns), brackets[1])
 
 
-def _json_value(value: Value) -> str:
+def _json_value(value: Label) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_json_value, value))}]"
     return str(value) if type(value) is int else json_text(to_float(value) if type(value) is Rational else value)
