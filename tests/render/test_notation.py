@@ -49,3 +49,7 @@ def test_latex_has_gamma_and_arrows():
 def test_bad_decimals_are_refused():
     with pytest.raises(SpecError, match="from 0 to 50"):
         mdpdsl.solve(loads(SMALL), decimals=-1)
+
+
+def test_a_check_follows_the_notation_of_its_spec():
+    assert "discount 0.9" in repr(mdpdsl.check(mdpdsl.loads("discount 0.9\nstates s\naction a: reward 1"), "pi"))

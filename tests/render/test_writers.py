@@ -116,3 +116,11 @@ def test_json_is_strict():
     data = {"a": [inf, -inf, nan, 0.1, Rational(7, 2), Decimal("1.5e400")], "b": [{"c": Records(["1", "2"])}, {}]}
     parsed = json.loads(json_text(data), parse_constant=pytest.fail, parse_float=Decimal)
     assert parsed == {"a": ["inf", "-inf", None, Decimal("0.1"), "7/2", Decimal("1.5e400")], "b": [{"c": [1, 2]}, {}]}
+
+
+def test_latex_splits_a_table_only_where_it_must_and_then_evenly():
+    def parts(count):
+        table = Table(["x"] * count, [[exact(Rational(10**8 + 7, 10**8 + 9))] * count], "r", is_grid=True)
+        return [part.count("frac") for part in latex.write([table]).split("begin{tabular}")[1:]]
+
+    assert parts(10) == [10] and parts(11) == [7, 5]

@@ -81,6 +81,11 @@ class Check(Result):
         return self.ok
 
     @property
+    def model(self) -> Model | None:
+        """Of the only spec, whose notation the output follows."""
+        return self.specs[0].model if len(self.specs) == 1 else None
+
+    @property
     def refusals(self) -> list[SpecError]:
         return [spec.refusal for spec in self.specs if spec.refusal]
 

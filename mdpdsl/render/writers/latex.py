@@ -53,7 +53,7 @@ def _block(block: Block, rank: str) -> str:
             return _flush_left([rf"\hangindent=2em ${line.latex}$\smallskip" for line in lines])
         case Table():
             table = replace(block, rows=[list(map(_as_wide_as_typeset, row)) for row in block.rows])
-            parts = [table] if _room_for_prose(table) else table.split(_MOST_ACROSS)
+            parts = [table] if _room_for_prose(table) else _evenly_split(table)
             return _flush_left([page for part in parts for page in _tabulars(part)])
 
 
@@ -72,6 +72,13 @@ def _as_wide_as_typeset(cell: Inline) -> Inline:
     if not isinstance(cell, Math) or "arrow}" not in cell.latex:
         return cell
     return replace(cell, plain=re.sub(r"\\[a-z]+", "", cell.latex).replace("{}", "-"))
+
+
+def _evenly_split(table: Table) -> list[Table]:
+    """Into as few parts as fit, but narrower ones if that takes no more, so that no column is left alone."""
+    parts = table.split(_MOST_ACROSS)
+    narrower = table.split(_MOST_ACROSS * 3 // 4) if len(parts) > 1 else parts
+    return narrower if len(narrower) == len(parts) else parts
 
 
 def _room_for_prose(table: Table) -> dict[int, int]:
