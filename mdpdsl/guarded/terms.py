@@ -45,7 +45,7 @@ class Term:
         return self.node.at
 
     @property
-    def value(self) -> Scalar | None:
+    def value(self) -> "Scalar | None":
         """Of a literal, and otherwise None."""
         return self.node.value if isinstance(self.node, syntax.Literal) else None
 
