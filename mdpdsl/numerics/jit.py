@@ -72,7 +72,9 @@ class Kernel(Generic[_P, _R]):
                 return cast(_R, self._compiled(*unsigned))
             except (EOFError, pickle.UnpicklingError):  # a damaged cache, which this empties
                 self._compiled.recompile()
-                return cast(_R, self._compiled(*unsigned))
+            except OSError:  # the cache could not be written, but the loop is compiled all the same
+                pass
+            return cast(_R, self._compiled(*unsigned))
         except SystemError as error:  # numba's way of reporting a Ctrl-C that came during the call
             raise _interrupt_behind(error) or error from None
         finally:
