@@ -179,3 +179,8 @@ def test_a_file_that_is_not_graded_is_named_beside_the_marks(tmp_path):
     (tmp_path / "ben.pdf").touch()
     with pytest.warns(UserWarning, match="not graded.*ben.pdf"):
         grade(loads(RACING), tmp_path).format("csv")
+
+
+def test_a_grid_with_arrows_in_only_some_rows_is_refused(mark):
+    with pytest.raises(SpecError, match="do not fit the states"):
+        mark(GRID, "9 ↓,10 ↓\n10,10\n")

@@ -164,7 +164,7 @@ def _grids(model: Model, source: Source) -> list[Responses]:
         kinds = [kind_of(row[1:], names) or kind_of(row, names) for row in rows]
         for kind, group in groupby(zip(kinds, lines, rows, strict=True), lambda each: each[0]):
             _, numbers, cells = zip(*group, strict=True)
-            width = max(k + 1 for row in cells for k, cell in enumerate(row) if cell)
+            width = max((k + 1 for row in cells for k, cell in enumerate(row) if cell), default=0)
             kind = Part.BIAS if kind == Part.VALUES and Part.BIAS in map(part_named, title.split()) else kind
             grids.append(kind and grid_responses(model, source, [row[:width] for row in cells], kind, numbers))
     return [grid for grid in grids if grid] if all(grids) else []
