@@ -1,5 +1,6 @@
 """Long-run average reward: the gain, the bias of a policy that earns it, and the choices that conserve both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -90,7 +91,7 @@ def _settled(bias: Column, bound: float) -> Bias:
     return Bias(Floating(bias.floats), rounded_up(bound + bias.error().max()))
 
 
-def conserving_choices(process: Process, answer: Answer, bias: Bias, is_optimal: bool) -> Bools:
+def conserving_choices(process: Process, answer: Answer, find_bias: Callable[[], Bias], is_optimal: bool) -> Bools:
     """The choices that satisfy both optimality equations for the best bias, or for a given policy's.
 
     In floats, it is all that cannot be ruled out. The second equation only counts among exact ties on the first, and
@@ -98,14 +99,16 @@ def conserving_choices(process: Process, answer: Answer, bias: Bias, is_optimal:
     """
     best = best_choices(without_rewards(process), answer.value, answer.margin)
     if answer.is_exact:
-        return best_choices(Problem(process, ONE), bias.column, None, best)
+        return best_choices(Problem(process, ONE), find_bias().column, None, best)
     best[answer.policy] = True
+    if np.count_nonzero(best) == process.n_states:
+        return best
     run = LongRun(process.select(answer.policy))
     # Ending is a recurrent class of its own, and may tie with the policy's.
     if not run.is_unichain or answer.bound == np.inf or (len(run.classes) and process.ends[best].any()):
         return best
     if not is_optimal:
-        return best_choices(Problem(process, ONE), bias.column, bias.bound, best)
+        return best_choices(Problem(process, ONE), find_bias().column, find_bias().bound, best)
     kept = np.flatnonzero(best)
     best[kept] = _best_until(process.restrict(best), run.is_anchor, answer)
     best[answer.policy] = True

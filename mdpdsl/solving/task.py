@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from mdpdsl.backends.cost import exact_cost
-from mdpdsl.core.arrays import Floats
+from mdpdsl.core.arrays import Bools, Floats
 from mdpdsl.core.columns import Column, Floating, column_of
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model
@@ -112,18 +112,9 @@ class Task:
         return self._valuation(replace(answer, known=None if exists is None else exists[stage]), following, stage)
 
     def _average_valuation(self, answer: Answer, bias: Bias | None, stage: int) -> Valuation:
-        bias = bias or bias_in_floats(self.problem().process.select(answer.policy))
-        process = charged(self.model.process, answer)
-        return replace(
-            self._valuation(answer, answer.value, stage),
-            find_q=partial(self._average_q, process, answer.value, bias.column),
-            find_optimal=partial(conserving_choices, process, answer, bias, is_optimal=self.policy is None),
-            bias=self.model.signed(bias.column),
-            bias_bound=bias.bound,
-        )
-
-    def _average_q(self, process: Process, gain: Column, bias: Column) -> Column:
-        return self.model.signed(q_column(Problem(process, ONE), bias) + -gain.take(process.state_of))
+        relative = _RelativeValues(self, answer, bias)
+        valuation = self._valuation(answer, answer.value, stage)
+        return replace(valuation, find_q=relative.q, find_optimal=relative.optimal, find_bias=relative.bias)
 
     def _valuation(self, answer: Answer, following: Column, stage: int) -> Valuation:
         rule = self.rule(stage) or Rule.pure(answer.policy)
@@ -158,3 +149,30 @@ class Task:
                 f"the model is approximate, and the cycle through {cycle} has a mean too close to 0 to tell its sign"
             )
         return Diagnostic(message, span, help=advice)
+
+
+@dataclass(frozen=True)
+class _RelativeValues:
+    """What rests on the bias. In floats that can cost more than the gain did, so it waits until it is asked for."""
+
+    task: Task
+    answer: Answer
+    known: Bias | None
+
+    def bias(self) -> tuple[Column, float]:
+        return self.task.model.signed(self._bias.column), self._bias.bound
+
+    def q(self) -> Column:
+        gain = self.answer.value.take(self._process.state_of)
+        return self.task.model.signed(q_column(Problem(self._process, ONE), self._bias.column) + -gain)
+
+    def optimal(self) -> Bools:
+        return conserving_choices(self._process, self.answer, lambda: self._bias, is_optimal=self.task.policy is None)
+
+    @cached_property
+    def _bias(self) -> Bias:
+        return self.known or bias_in_floats(self.task.problem().process.select(self.answer.policy))
+
+    @cached_property
+    def _process(self) -> Process:
+        return charged(self.task.model.process, self.answer)

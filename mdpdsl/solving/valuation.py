@@ -28,14 +28,21 @@ class Valuation:
     rule: Rule | None  # what is played; None before an algorithm's first step
     find_q: Callable[[], Column]
     find_optimal: Callable[[], Bools]
-    bias: Column | None = None
-    bias_bound: float = 0.0  # from the true bias of `rule`
+    find_bias: Callable[[], tuple[Column, float]] | None = None  # with its distance from the true bias of `rule`
     known: Bools | None = None  # the states to report; None for all
     errors: Floats | None = None  # a bound for each state, under a relative tolerance
 
     def bounds(self, states: Ints, bound: float) -> Floats:
         """On the errors of these states' values, given a bound on all."""
         return np.full(len(states), bound) if self.errors is None else np.minimum(self.errors[states], bound)
+
+    @cached_property
+    def bias(self) -> Column | None:
+        return self.find_bias()[0] if self.find_bias else None
+
+    @cached_property
+    def bias_bound(self) -> float:
+        return self.find_bias()[1] if self.find_bias else 0.0
 
     @cached_property
     def q(self) -> Column:

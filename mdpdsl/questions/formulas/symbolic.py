@@ -108,6 +108,7 @@ def formula_fields(model: Model, derivation: Derivation, present: Solution | Non
     def find_stage(stage: int) -> Valuation:
         family.field.deadline = math.inf  # the remaining work is small, and may be done at any later time
         derived, rule, numbers = derivation.stages[stage], derivation.rule(stage), chosen.at(stage)
+        bias = derived.bias
 
         def column(formulas: Array, name: str) -> Column:
             floats = None if present is None else lambda: getattr(present.at(stage), name).floats
@@ -124,7 +125,7 @@ def formula_fields(model: Model, derivation: Derivation, present: Solution | Non
             replace(rule, weight=_column(rule.weight.exact, lambda: _floats_at(rule.weight.exact, family.point))),
             find_q,
             lambda: numbers.optimal if family.policy else numbers.optimal & derived.tied,
-            None if derived.bias is None else column(derived.bias, "bias"),
+            None if bias is None else lambda: (column(bias, "bias"), 0.0),
             known=numbers.known,
         )
 

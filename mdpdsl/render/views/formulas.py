@@ -66,8 +66,9 @@ def listing(formulas: Formulas) -> Document:
         return Derived(len(column), lambda: column.floats, lambda index: objects(map(short, column.exact_at(index))))
 
     if state is None:
-        bias = None if valuation.bias is None else shortened(valuation.bias)
-        shown = replace(valuation, value=shortened(valuation.value), bias=bias, find_q=lambda: shortened(valuation.q))
+        shown = replace(valuation, value=shortened(valuation.value), find_q=lambda: shortened(valuation.q))
+        if (bias := valuation.bias) is not None:
+            shown = replace(shown, find_bias=lambda: (shortened(bias), 0.0))
     blocks = Listing(shown, 0.0, name, state, formulas.shows_q, best=best).blocks()
     return [*blocks, Text("--state S, JSON and CSV give long formulas in full.")] if cut else blocks
 

@@ -1,5 +1,7 @@
 """What `solve` and `evaluate` print."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mdpdsl.render.document import Document, Inline, Text, counted
@@ -20,8 +22,9 @@ def document(solution: Solution) -> Document:
     others = [
         (quantity, each.at(solution.stage).value, each.error_bound) for quantity, each in solution.quantities.items()
     ]
+    wants_bias = solution.shows_q or not solution.model.query  # a property asks for the gain alone
     listing = Listing(
-        solution.at(),
+        solution.at() if wants_bias else replace(solution.at(), find_bias=None),
         solution.error_bound,
         name,
         solution.shown_state,
