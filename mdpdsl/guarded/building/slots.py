@@ -16,8 +16,7 @@ from mdpdsl.compiler.values.vectors import Value
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import SpecError
 from mdpdsl.core.limits import MAX_REACHED
-from mdpdsl.core.states import States, Variable
-from mdpdsl.core.states import Value as StateValue
+from mdpdsl.core.states import Label, States, Variable
 from mdpdsl.guarded.checks import GLOBALS
 from mdpdsl.guarded.network import BOOLEANS, INTEGERS
 from mdpdsl.guarded.terms import Term, factors
@@ -103,7 +102,7 @@ class Slots:
         return {slot: Domain(domain) for slot, domain in self.domains.items()}
 
 
-def _numbered(domain: Sequence[StateValue]) -> Sequence[StateValue]:
+def _numbered(domain: Sequence[Label]) -> Sequence[Label]:
     return domain if isinstance(domain, range) or domain == BOOLEANS else range(len(domain))
 
 
