@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import chdir
 from contextvars import copy_context
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
@@ -49,16 +50,20 @@ def answer(text: str, is_insistent: bool) -> Changes:
         raise
     with notation_of(solution):
         model = solution.model
+        is_quick = model.process.size <= _QUICK_TO_TRACE
+        growing = islice(explorer_data(solution, {}), int(is_quick), 2)  # a larger board does not wait for its sums
         yield {
             "marks": [],
             "summary": plain(title(model).text).removeprefix(f"{_NAME}: "),
             "shortfall": solution.shortfall,
             "values": section(solution),
-            "explorer": next(explorer_data(solution, {})),
-            "hasQuickSteps": model.process.size <= _QUICK_TO_TRACE,
+            "explorer": next(growing),
+            "hasQuickSteps": is_quick,
             "headings": ", ".join([*(variable.name for variable in model.states.variables), "value", "action"]),
             "policies": [*(model.origin.policy_names if model.origin else ()), "uniform"],
         }
+        for data in growing:
+            yield {"explorer": data}
         yield {"diagram": diagram(solution)}
 
 

@@ -105,8 +105,8 @@ function show(change) {
     byId("exercise").replaceChildren(new Option("optimal values and actions", ""), ...policies);
     byId("explorer").classList.toggle("stale", isStepping()); // until its step has been worked out again
     byId("work-out").hidden = change.hasQuickSteps;
-    if (!isStepping()) explore(change.explorer);
   }
+  if (change.explorer && !isStepping()) explore(change.explorer);
   if ("diagram" in change) byId("diagram").innerHTML = change.diagram;
   if (change.verdicts) showVerdicts(change.verdicts);
   if (change.steps) {

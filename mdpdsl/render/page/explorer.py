@@ -1,6 +1,7 @@
 """The data behind the page's slider. Every number is text already, so the script computes nothing."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,11 @@ _ARROWS = "→↗↑↖←↙↓↘"
 
 
 def explorer_data(solution: Solution, drawing: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """The data as it grows: first the solution alone, and then after each step that is added."""
+    """The data as it grows: the solution, then with its sums, and then after each step that is added."""
     model, window = solution.model, Window.of(solution.model, drawing)
     writer, panels = _FrameWriter(model, window), window.panels()
-    last = writer.frame(final_frame(solution))
+    final = final_frame(solution)
+    bare = writer.frame(replace(final, backup=None))
     start = np.flatnonzero(np.isin(window.states, model.start.states if model.start else []))
     is_whole = len(window.states) == len(model.states)
     part = "" if is_whole else f"These are {len(window.states):,} of the {len(model.states):,} states."
@@ -48,11 +50,13 @@ def explorer_data(solution: Solution, drawing: Mapping[str, Any]) -> Iterator[di
         "best": best,
         "recipe": _recipe(model, best),
         "legend": " ".join(filter(None, [part, *_legend(solution, window, writer.texts)])),
-        "methods": [{"name": "Solution", "frames": [last], "gap": ""}],
+        "methods": [{"name": "Solution", "frames": [bare], "gap": ""}],
         "rules": writer.rules,
         "texts": writer.texts,
     }
     yield data
+    last = writer.frame(final)
+    yield data | {"methods": [{"name": "Solution", "frames": [last], "gap": ""}]}
     methods: list[dict[str, Any]] = []
     for reel in reels(solution, len(window.states)):
         frames, writer.sums_left = [], _MOST_SUMS
