@@ -105,6 +105,11 @@ def test_a_policy_has_its_own_value_or_is_refused_with_the_way_on():
     assert str(mdpdsl.evaluate(load(ROUTES, "Rmax=? [ F s>0 ]"), "optimal").value()) == "oo"
 
 
+def test_a_long_run_share_reaches_a_relative_tolerance_beside_classes_that_earn_nothing():
+    solution = mdpdsl.solve(load(DIE, "S=? [ d>4 ]"), "fast", relative=True)
+    assert solution.ok and solution.value() == pytest.approx(1 / 3, rel=1e-6)
+
+
 def test_floats_decide_a_threshold_only_by_proof():
     assert mdpdsl.solve(load(DIE, 'P>=1 [ F "done" ]'), "vi").value() is True
     with pytest.warns(mdpdsl.ToleranceWarning, match="within the error bound of the threshold"):

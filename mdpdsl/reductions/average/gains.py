@@ -71,6 +71,10 @@ def _proven(components: Components, inside: Process, bias: Floats, effort: Effor
     low, high = np.full(len(components), np.inf), np.full(len(components), -np.inf)
     np.minimum.at(low, components.of_state[states], lows)
     np.maximum.at(high, components.of_state[states], highs)
+    reward, pays = components.inside.reward, np.zeros(len(components), bool)
+    may_pay = (reward.signs != 0) | (reward.radius is not None and reward.radius > 0)
+    pays[components.of_state[states[inside.state_of[may_pay]]]] = True
+    low[~pays] = high[~pays] = 0  # exactly, as a relative tolerance needs
     policy, whole_bias = np.zeros(n, np.int64), np.zeros(n)
     policy[states], whole_bias[states] = np.flatnonzero(components.inner)[inner_policy], bias
     return Gains(low, high, policy, whole_bias, effort)
