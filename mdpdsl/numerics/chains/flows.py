@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, objects, offsets, owners
-from mdpdsl.core.columns import Column, Exact, Floating, Ratios, repeated
+from mdpdsl.core.arrays import Bools, Floats, Ints, objects, offsets, owners
+from mdpdsl.core.columns import Column, Derived, Exact, Floating, Ratios, repeated
 from mdpdsl.core.numbers import ONE, Rational
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.chains.long_run import busiest_states, cut_at, transposed
@@ -47,30 +47,31 @@ class Flow:
         sums = (self.chain.probability * x.take(self.chain.successor)).sums(self.chain.outcome_start)
         return self.settled(sums if self.discount == 1 else sums * repeated(self.discount, len(sums)))
 
-    def totals(self, b: Column) -> Column:
-        """The x for which x = b + M x, where the powers of M tend to 0.
-
-        In floats: if w >= 0 and w - M w exceeds the residual in every row, then the error is at most w.
-        """
+    def totals(self, b: Column, guess: Floats | None = None) -> Column:
+        """The x for which x = b + M x, where the powers of M tend to 0."""
         problem = Problem(self.chain, self.discount)
         if self.is_exact:
             return solve_exactly(problem, b.exact)
-        x = Floating(np.nan_to_num(solve_chain(problem, b.floats), posinf=0, neginf=0))
+        x = Floating(np.nan_to_num(solve_chain(problem, b.floats, guess), posinf=0, neginf=0))
+        return Derived(len(x), lambda: x.floats, x.exact_at, lambda: self._error(x, b))
+
+    def _error(self, x: Column, b: Column) -> Floats:
+        """If w >= 0 and w - M w exceeds the residual in every row, then the error is at most w."""
         residual = b + self.times(x) + -x
         miss = np.abs(residual.floats) + residual.error()
-        w = Floating(np.abs(solve_chain(problem, 2 * miss + miss.max() / 100)))
+        w = Floating(np.abs(solve_chain(Problem(self.chain, self.discount), 2 * miss + miss.max() / 100)))
         margin = w + -self.times(w)
         is_proven = (margin.floats - margin.error() > miss).all()
-        return Floating(x.numbers, 1.01 * w.numbers if is_proven else np.full(len(x), np.inf))
+        return 1.01 * w.floats if is_proven else np.full(len(x), np.inf)
 
-    def visits(self, weights: Column) -> Column:
+    def visits(self, weights: Column, guess: Floats | None = None) -> Column:
         """The expected discounted number of times in each state, from this distribution.
 
         A row of the transpose mixes the denominators of many states, which is too long for exact solving to be quick.
         Counted in units of its own row's denominator, each state brings whole numbers instead.
         """
         if not self.is_exact:
-            return self.transposed.totals(weights)
+            return self.transposed.totals(weights, guess)
         denominators = [int(p.denominator) for p in self.chain.probability.exact]
         rows = pairwise(self.chain.outcome_start.tolist())
         unit = objects(Rational(math.lcm(*denominators[first:last])) for first, last in rows)

@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq_mat
 
 from mdpdsl.core.arrays import Array, Ints
-from mdpdsl.core.numbers import ONE, ZERO, Rational, binary_value
+from mdpdsl.core.numbers import ONE, ZERO, Rational, binary_value, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.questions.tradeoffs.vertices import Oracle, Vertex
 
@@ -51,6 +51,7 @@ class ColumnGeneration:
 
     def __init__(self, oracle: Oracle) -> None:
         self.oracle, self._size = oracle, len(oracle.measures.rewards)
+        self._last_gain = ZERO
         self._variables = [_Variable(self._unit(row, -ONE)) for row in range(1, self._size)]
         if self._added(oracle.furthest(self._unit(0, ONE))).entries[0] == 0:
             self._added(oracle.furthest([ZERO] * self._size))
@@ -81,7 +82,7 @@ class ColumnGeneration:
         self._basis.append(slack)
         if self._levels()[-1] >= 0:
             return
-        self._basis[-1] = shortfall
+        self._last_gain, self._basis[-1] = -self._levels()[-1], shortfall
         self._improve(shortfall)
         if shortfall in self._basis:
             place = self._basis.index(shortfall)
@@ -107,11 +108,17 @@ class ColumnGeneration:
             if entering is None:
                 weights = [ZERO if shortfall else ONE, *(-y for y in duals[1:])] + [ZERO] * (self._size - len(duals))
                 announce(f"constraints: {self.oracle.solves} policies tried")
-                ceiling = self.oracle.ceiling(weights)
+                # Any better policy will do, so a solve need only be as close as the last gain was large.
+                roughly, self._last_gain = to_float(self._last_gain), ZERO
+                ceiling = self.oracle.ceiling(weights, roughly)
                 if ceiling is not None and ceiling - duals[0] <= self._gap:
                     return weights[1:]
-                if not gain(entering := self._added(self.oracle.furthest(weights))) > self._gap / 8:
+                entering = self._added(self.oracle.furthest(weights, roughly))
+                if not gain(entering) > self._gap / 8:
+                    if roughly:
+                        continue
                     return weights[1:]
+                self._last_gain = gain(entering)
             self._pivot(entering, shortfall)
         return []
 
@@ -131,7 +138,8 @@ class ColumnGeneration:
         """What is too little to pursue."""
         if self.oracle.is_exact or not self.oracle.last:
             return ZERO
-        return binary_value(2 * max(self.oracle.settings.tolerance, self.oracle.last[1].error_bound))
+        last = self.oracle.last[1]
+        return binary_value(2 * max(self.oracle.settings.tolerance, 0 if last.ok else last.error_bound))
 
     def _added(self, vertex: Vertex) -> _Variable:
         self._variables.append(_Variable([ZERO if vertex.is_ray else ONE, *vertex.totals[1:]], vertex))

@@ -11,6 +11,7 @@ from typing import Unpack
 
 import numpy as np
 
+from mdpdsl.backends.registry import FAST
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, UnsuitableBackend
 from mdpdsl.core.limits import MAX_CORNERS
@@ -22,11 +23,13 @@ from mdpdsl.core.result import Result
 from mdpdsl.formats.loading import Loading
 from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.rounding import rounded_up
+from mdpdsl.numerics.tuning import AFFORDABLE_COST
 from mdpdsl.questions.arguments import ModelLike, as_model, as_names
 from mdpdsl.questions.tradeoffs.measures import Measures
 from mdpdsl.questions.tradeoffs.vertices import Oracle
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.start import starting_at
+from mdpdsl.solving.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +96,8 @@ def pareto(
     signs = [-1 if model.of(name).minimize else 1 for name in names]
     try:
         measures = Measures(model, [(name, 1) for name in names])
+        if backend == "auto" and Task(measures.flat).exact_cost * measures.flat.process.n_choices > AFFORDABLE_COST / 2:
+            backend = FAST.name  # one exact solve may be cheap, but there can be a corner for each choice
         search = _Dichotomy(Oracle(measures, Settings(backend, tolerance / 8, sweeps, budget)), tolerance, names)
         with np.errstate(all="ignore"):
             points = search.corners()

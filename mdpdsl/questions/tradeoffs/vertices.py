@@ -1,5 +1,6 @@
 """The vertex of the polytope that is furthest in a direction: an optimal policy for a weighted sum of the rewards."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,8 @@ from mdpdsl.solving.optimum import optimise
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.solution import Solution
 
+_REMEMBERED, _FURTHEST_EXTRAPOLATION = 12, 8
+
 
 @dataclass(frozen=True, eq=False)
 class Vertex:
@@ -26,9 +29,15 @@ class Vertex:
 
     choices: Ints
     visits: Column  # the measure of each of them
-    totals: list[Rational]  # of each reward
-    error: float  # of the totals
+    sums: list[Column]  # one number for each reward
+    totals: list[Rational]  # the same numbers
+    is_exact: bool
     is_ray: bool = False
+
+    @property
+    def error(self) -> float:
+        """Of the totals. In floats it costs as much again as they did."""
+        return 0.0 if self.is_exact else max(float(each.error()[0]) for each in self.sums)
 
 
 def weighted_sum(columns: Sequence[Column], weights: Sequence[Rational]) -> Column:
@@ -56,17 +65,21 @@ class Oracle:
         self.measures, self.settings = measures, replace(settings, initial=None)
         self.solves = 0
         self.last: tuple[Sequence[Rational], Solution] | None = None
+        self._recent: deque[tuple[Floats, Floats]] = deque(maxlen=_REMEMBERED)  # weights, and their values
+        self._visits: Floats | None = None
 
     @property
     def is_exact(self) -> bool:
         return self.last is not None and self.last[1].is_exact
 
-    def solution(self, weights: Sequence[Rational]) -> Solution:
-        if self.last and self.last[0] == weights:
+    def solution(self, weights: Sequence[Rational], roughly: float = 0.0) -> Solution:
+        """`roughly` is a tolerance that will do, if it is larger than that of the settings."""
+        tolerance = max(self.settings.tolerance, roughly)
+        if self.last and self.last[0] == weights and (self.is_exact or self.last[1].tolerance <= tolerance):
             return self.last[1]
         flat = self.measures.flat
         model = replace(flat, process=replace(flat.process, reward=weighted_sum(self.measures.rewards, weights)))
-        found = optimise(model, replace(self.settings, initial=self._guess()))
+        found = optimise(model, replace(self.settings, tolerance=tolerance, initial=self._guess(weights)))
         if found.interrupted:
             raise KeyboardInterrupt
         if found.error_bound == np.inf or (self.is_exact and not found.is_exact):
@@ -74,11 +87,14 @@ class Oracle:
         if self.settings.backend == "auto":
             self.settings = replace(self.settings, backend=found.backend, budget=np.inf, independent=False)
         self.last, self.solves = (list(weights), found), self.solves + 1
+        if not found.is_exact and not flat.criterion.average:
+            values = np.nan_to_num(found.values, posinf=0, neginf=0)
+            self._recent.append((np.array(list(map(to_float, weights))), values))
         return found
 
-    def ceiling(self, weights: Sequence[Rational]) -> Rational | None:
+    def ceiling(self, weights: Sequence[Rational], roughly: float = 0.0) -> Rational | None:
         """No policy's weighted sum is above this. None if it has no limit."""
-        value, error = self.solution(weights).at_start
+        value, error = self.solution(weights, roughly).at_start
         if value == -np.inf:
             raise SpecError(
                 Diagnostic("no policy surely ends from the start", help="give the model a discount, or a way out")
@@ -89,17 +105,21 @@ class Oracle:
             else (binary_value(value) if isinstance(value, float) else value) + binary_value(error)
         )
 
-    def furthest(self, weights: Sequence[Rational]) -> Vertex:
-        if self.ceiling(weights) is None:
-            return self._ray(self.solution(weights))
-        flat, choices = self.measures.flat, self.measures.consistent(self.solution(weights).policy.at(0).choice)
+    def furthest(self, weights: Sequence[Rational], roughly: float = 0.0) -> Vertex:
+        found = self.solution(weights, roughly)
+        if self.ceiling(weights, roughly) is None:
+            return self._ray(found)
+        flat, choices = self.measures.flat, self.measures.consistent(found.policy.at(0).choice)
         chain, initial = flat.process.select(choices), self.measures.initial
         flow = Flow(chain, self.is_exact, flat.discount)
         if flat.criterion.average:
             settling = Settling(chain, self.is_exact)
             return self._vertex(choices, settling.long_run(settling.transient.visits(initial)))
         visited = flow.reached_from(initial.signs > 0)
-        return self._vertex(choices, flow.settled(flow.stopped_at(~visited).visits(initial) * indicator(visited)))
+        ending = flow if flat.discount < 1 else flow.stopped_at(~visited)  # it may circle where it never goes
+        visits = ending.visits(initial, self._visits) * indicator(visited)
+        self._visits = None if self.is_exact else visits.floats
+        return self._vertex(choices, visits)
 
     def _ray(self, unbounded: Solution) -> Vertex:
         """The cycle with the best mean."""
@@ -118,16 +138,19 @@ class Oracle:
         return replace(self._vertex(np.flatnonzero(components.inner)[rows], shares), is_ray=True)
 
     def _vertex(self, choices: Ints, visits: Column) -> Vertex:
-        totals = [total(visits * reward.take(choices)) for reward in self.measures.rewards]
+        sums = [total(visits * reward.take(choices)) for reward in self.measures.rewards]
         if self.is_exact:
-            return Vertex(choices, visits, [each.exact[0] for each in totals], 0.0)
-        if not np.isfinite([each.floats[0] for each in totals]).all():
+            return Vertex(choices, visits, sums, [each.exact[0] for each in sums], True)
+        if not np.isfinite([each.floats[0] for each in sums]).all():
             raise GaveUp("a policy's totals are beyond floats")
-        error = max(float(each.error()[0]) for each in totals)
-        return Vertex(choices, visits, [binary_value(float(each.floats[0])) for each in totals], error)
+        return Vertex(choices, visits, sums, [binary_value(float(each.floats[0])) for each in sums], False)
 
-    def _guess(self) -> Floats | None:
-        """Weights change little from one solve to the next."""
-        if self.last is None or self.is_exact or self.measures.flat.criterion.average:
+    def _guess(self, weights: Sequence[Rational]) -> Floats | None:
+        """A policy's values are linear in the weights, and nearby weights have nearly the same policy."""
+        if not self._recent:
             return None
-        return np.nan_to_num(self.last[1].values, posinf=0, neginf=0)
+        aim = np.array(list(map(to_float, weights)))
+        nearest = sorted(self._recent, key=lambda pair: np.abs(pair[0] - aim).max())[: len(aim)]
+        known, values = (np.array(column) for column in zip(*nearest, strict=True))
+        shares = np.linalg.lstsq(known.T, aim, rcond=None)[0]
+        return np.asarray(shares @ values if np.abs(shares).sum() < _FURTHEST_EXTRAPOLATION else values[0])
