@@ -4,6 +4,7 @@ import os
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from scipy.optimize import linprog
 
@@ -129,3 +130,28 @@ def test_corners_against_every_policy(criterion, seed):
     found = [total for each in rough.corners for total in (each.values["fuel"], each.values["value"])]
     assert found == pytest.approx([float(total) for point in expected for total in point], abs=rough.error_bound)
     assert rough.error_bound <= 1e-6
+
+
+@pytest.mark.parametrize("head", ["discount 0.97", "average"])
+def test_two_constraints_in_floats_against_scipy(head):
+    """Large enough for the rough solves, and the guesses from earlier ones, to matter."""
+    model = mdpdsl.loads(f"""{head}
+state s in 0..599
+start 0
+action a(k in 0..2):
+    j ~ uniform(0..2)
+    s' = (s + 1) % 600 if j == 0 else (7 * s * s + 31 * k + 101 * j) % 600
+    reward (37 * s + 11 * k * (s + 5)) % 19
+    cost u: (5 * s + k * (s + 2)) % 7
+    cost w: (3 * s + k * k * (s + 1)) % 5
+subject to u <= {2.5 if head == "average" else 80}
+subject to w <= {1.5 if head == "average" else 55}
+""")
+    process, is_average = model.process, head == "average"
+    flow = np.kron(np.eye(600), np.ones(3)) - float(model.discount) * process.matrix().toarray().T
+    flow, entering = (np.vstack([flow, np.ones(1800)]), np.eye(601)[-1]) if is_average else (flow, np.eye(600)[0])
+    costs = [-each.reward.floats for each in model.quantities.values()]
+    best = linprog(-process.reward.floats, costs, [float(each.bound) for each in model.constraints], flow, entering)
+    found = mdpdsl.solve(model, "fast")
+    assert found.ok and found.value() == pytest.approx(-best.fun, abs=1e-5)
+    assert found.prices == pytest.approx(-best.ineqlin.marginals, rel=0.01) and min(found.prices) > 0

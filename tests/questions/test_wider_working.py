@@ -84,6 +84,12 @@ def solved(program):
     return sign * linprog(dense(objective, sign), A, b, bounds=[(None if x[0] == "V" else 0, None) for x in names]).fun
 
 
+@pytest.mark.parametrize("name", ["answer.csv", "answer.json"])
+def test_a_solution_with_quantities_is_an_answer_file(tmp_path, name):
+    (tmp_path / name).write_text(mdpdsl.solve("example:deep_sea_treasure").format(name.partition(".")[2]))
+    assert mdpdsl.grade("example:deep_sea_treasure", tmp_path / name).ok
+
+
 def test_the_chain_of_a_policy_that_tosses_coins_keeps_its_time(tmp_path):
     """One action pays 1 and is discounted by 1/2, and the other pays nothing and by 1/8."""
     model = mdpdsl.loads("discount 1/2\nstates s\naction a: reward 1\naction b: duration 3")

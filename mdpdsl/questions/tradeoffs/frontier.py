@@ -11,6 +11,7 @@ from typing import Unpack
 
 import numpy as np
 
+from mdpdsl.backends.cost import exact_cost
 from mdpdsl.backends.registry import FAST
 from mdpdsl.core.arrays import Ints
 from mdpdsl.core.diagnostics import Diagnostic, SpecError, UnsuitableBackend
@@ -29,7 +30,6 @@ from mdpdsl.questions.tradeoffs.measures import Measures
 from mdpdsl.questions.tradeoffs.vertices import Oracle
 from mdpdsl.solving.settings import Settings
 from mdpdsl.solving.start import starting_at
-from mdpdsl.solving.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,9 @@ def pareto(
     signs = [-1 if model.of(name).minimize else 1 for name in names]
     try:
         measures = Measures(model, [(name, 1) for name in names])
-        if backend == "auto" and Task(measures.flat).exact_cost * measures.flat.process.n_choices > AFFORDABLE_COST / 2:
+        process = measures.flat.process
+        cost = exact_cost(process, process.n_states, measures.flat.criterion)
+        if backend == "auto" and cost * process.n_choices > AFFORDABLE_COST / 2:
             backend = FAST.name  # one exact solve may be cheap, but there can be a corner for each choice
         search = _Dichotomy(Oracle(measures, Settings(backend, tolerance / 8, sweeps, budget)), tolerance, names)
         with np.errstate(all="ignore"):

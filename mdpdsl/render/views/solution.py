@@ -79,7 +79,8 @@ def _method(solution: Solution) -> Inline:
         parts += [", with a proven error of at most ", upper_bound(solution.error_bound)]
         if solution.relative and solution.ok:
             parts.append(f", and of at most {solution.tolerance:g} of each value")
-    parts.append("." + " The policy is optimal from the start, and the values are its own." * bool(solution.prices))
+    aim = "optimal" if solution.ok else "meant to be played"
+    parts.append("." + f" The policy is {aim} from the start, and the values are its own." * bool(solution.prices))
     if solution.model.horizon is not None:
         parts.append(f" This is stage {solution.stage} of 0..{solution.model.horizon}.")
     if (known := solution.at().known) is not None and not known.all():
