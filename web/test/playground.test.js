@@ -118,6 +118,13 @@ test("a phone needs no sideways scrolling", async () => {
   await page.setViewport({ width: 1300, height: 850 });
 });
 
+test("a model that is too tangled to factorise without scipy is solved", async () => {
+  await paste("discount 0.9\nstate x in 0..4999\naction go(d in 1..3):\n    k ~ uniform(1..3)\n    x' = (x^2 + 131 * k * x + d) % 5000\n    reward d");
+  await settled();
+  assert.equal(await textOf("#summary"), "5,000 states, discount 0.9");
+  assert.match(await textOf("#sums"), /V = 30\.0000.*Q\(go\(1\)\) = 28\.0000/); // 3 at every step, or 1 at the first
+});
+
 test("a huge model waits to be asked, and a long solve can be stopped", async () => {
   await paste("discount 1/2\nstate x in 0..999999\naction go:\n    for i in 0..900000: reward i * x");
   await shows("#notice", "1,000,000 states");

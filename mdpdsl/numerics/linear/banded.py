@@ -1,4 +1,4 @@
-"""Elimination in numpy alone, for where there is no scipy, as in a browser.
+"""Solving in numpy alone, for where there is no scipy, as in a browser.
 
 If no step changes a state's number by more than the bandwidth, then cut into blocks of that size the matrix is block
 tridiagonal, and Thomas's algorithm solves it in about n times the bandwidth squared.
@@ -39,3 +39,13 @@ def factorise_band(chain: Problem) -> Callable[[Floats], Floats]:
         return x.ravel()[:n]
 
     return solve
+
+
+def sum_series(chain: Problem, b: Floats) -> Floats:
+    """The solution as b + gamma P b + ..., for a discounted chain whose band is too wide."""
+    process, x, term = chain.process, b, b
+    rows, weights = owners(process.outcome_start).astype(np.intp), chain.gamma * process.probability.floats
+    while np.abs(term).max() > np.finfo(float).eps * np.abs(x).max():
+        term = np.bincount(rows, weights * term[process.successor], len(b)).astype(float)
+        x = x + term
+    return x

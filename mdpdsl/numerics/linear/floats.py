@@ -4,6 +4,7 @@ A singular system gives nan, which no certificate accepts.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Floats, Ints, owners
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import has_numba
-from mdpdsl.numerics.linear.banded import bandwidth, factorise_band
+from mdpdsl.numerics.linear.banded import bandwidth, factorise_band, sum_series
 from mdpdsl.numerics.linear.krylov import Krylov
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import rounding_error
@@ -60,9 +61,11 @@ def _factorise_sparse(chain: Problem) -> Callable[[Floats], Floats]:
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import splu
     except ImportError:
-        if n * bandwidth(chain) > BAND_ENTRIES:
+        if n * bandwidth(chain) <= BAND_ENTRIES:
+            return factorise_band(chain)
+        if chain.process.size > BAND_ENTRIES * (1 - chain.gamma):  # the series is as long as the effective horizon
             raise
-        return factorise_band(chain)
+        return partial(sum_series, chain)
     matrix = eye_array(n) - chain.gamma * chain.process.matrix()
     # The matrix is diagonally dominant, so it needs no pivoting, and a symmetric order keeps it sparsest.
     factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})
