@@ -214,7 +214,7 @@ def with_quantities(solution: Solution) -> Solution:
 def _formulas(model: Model, names: str | Sequence[str], policy: Policy | str | None, stage: object) -> Solution:
     from mdpdsl.questions.formulas.symbolic import symbolic_solution
 
-    model.refuse_features("--symbolic", [Feature.QUANTITIES])
+    model.refuse_features("--symbolic", [Feature.QUANTITIES, Feature.TIME])
     if stage == "all":
         raise SpecError("formulas are for one stage at a time")
     return symbolic_solution(model, as_names(names), policy)

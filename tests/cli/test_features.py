@@ -44,7 +44,7 @@ ALL, TIME = set(FEATURES), {"duration", "race", "gain"}
 # A command line, the features that it refuses, and those that cannot matter to what it is asked.
 COMMANDS = {
     "solve": (set(), set()),
-    "solve --symbolic toll": (ALL - {"quantity"}, {"quantity"}),
+    "solve --symbolic toll": ({"constraint", "proper"}, {"quantity"}),
     "evaluate --policy optimal": (set(), set()),
     "check --backend exact": (set(), set()),
     "pareto --of fuel,value": (set(), set()),
@@ -63,7 +63,7 @@ COMMANDS = {
     "show -o out.svg": (ALL - {"proper"}, set()),
     "grade {} answer.csv": ({"constraint"}, {"quantity"}),
     "diff {} first.mdp": (set(), set()),
-    "regions --over toll=0..1": (ALL - {"quantity"}, {"quantity"}),
+    "regions --over toll=0..1": ({"constraint", "proper"}, {"quantity"}),
     "sweep --over toll=1,2 --jobs 1": (set(), {"quantity"}),
     "simulate --episodes 20 --max-steps 20": (set(), set()),
     "report -o out.html": (set(), {"quantity"}),

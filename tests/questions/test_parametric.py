@@ -59,6 +59,17 @@ def test_long_formulas_and_roots_in_the_discount_are_read_back():
     assert len(result) > 1 and "CRootOf" in pieces[0]["to"]
 
 
+def test_a_later_decision_splits_the_q_of_an_action_that_is_not_played():
+    rows = "a, quit -> end reward 9", "a, go -> b", "b, one -> end reward 1", "b, other -> end reward x"
+    head = "const x = 0\nhorizon 2\nstates a, b, end\nterminal end\nstart a\nreachable\ntransitions:\n"
+    model = loads(head + "".join(f"    {row}\n" for row in rows))
+    pieces = regions(model, "x=0..2", q=True)
+    assert [piece.q("a", "go") for piece in pieces] == [1, pieces.symbol]
+    [whole] = regions(model, "x=0..2")
+    with pytest.raises(SpecError, match="ask for q"):
+        whole.q("a", "go")
+
+
 def test_a_piece_narrower_than_any_float():
     result = regions(bandit("0", "1e-80 - (x - 1/3)^2"), "x=0..1")
     assert result.thresholds == [Rational(1, 3) - Rational(1, 10**40), Rational(1, 3) + Rational(1, 10**40)]

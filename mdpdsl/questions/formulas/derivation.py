@@ -11,8 +11,8 @@ import numpy as np
 
 from mdpdsl.algorithms.multichain_policy_iteration import Series
 from mdpdsl.algorithms.policy_iteration import policy_iteration
-from mdpdsl.core.arrays import Array, Bools, Ints, group_sums, objects
-from mdpdsl.core.columns import Derived
+from mdpdsl.core.arrays import Array, Bools, Ints, group_sums, objects, owners
+from mdpdsl.core.columns import Derived, Exact
 from mdpdsl.core.numbers import ONE
 from mdpdsl.core.policy import Rule
 from mdpdsl.core.process import Process
@@ -47,19 +47,22 @@ class Derivation:
 
     def __init__(self, family: Family, point: Point) -> None:
         self.family, self.point, self.field = family, point, family.field
-        self.solution, self._task = family.solve(point), Task(family.model, family.policy)
+        self.solution, self._task = family.solve(point), Task(family.folded, family.policy)
         self.conditions: dict[SignCondition, None] = {}
         if family.model.horizon is not None:
             self.stages = self._horizon(family.model.horizon)
         elif family.model.criterion.average:
-            self.stages = [self._average(self._task.problem().process, self._played(0))]
+            self.stages = [self._average(_uniformised(self._task.problem().process), self._played(0))]
         else:
             self.stages = [self._total() if family.follows_the_graph else self._discounted()]
 
     def q(self, stage: int) -> Array:
-        model, derived = self.family.model.at(stage), self.stages[stage]
+        model, derived = self.family.folded.at(stage), self.stages[stage]
         q = self._look_ahead(Problem(model.process, model.discount), derived.following)
-        return q if derived.bias is None else q - derived.value[model.process.state_of]
+        if derived.bias is None:
+            return q
+        gain, timing = derived.value[model.process.state_of], model.process.timing
+        return np.asarray(q - (gain * timing.duration.exact if timing else gain))
 
     def rule(self, stage: int) -> Rule:
         return self._task.rule(stage) or Rule.pure(self.stages[stage].choice)
@@ -183,3 +186,19 @@ class Derivation:
 
     def _at_point(self, formulas: Array) -> Array:
         return objects(formula(self.point) for formula in self._formulas(formulas))
+
+
+def _uniformised(process: Process) -> Process:
+    """Steps of one unit, with the same gain and bias. As algebra it holds even if the chance to stay is negative."""
+    if process.timing is None:
+        return process
+    rate, choice = 1 / process.timing.duration.exact, owners(process.outcome_start)
+    order = np.argsort(np.concatenate([choice, np.arange(process.n_choices)]), kind="stable")
+    return Process(
+        process.choice_start,
+        process.outcome_start + np.arange(process.n_choices + 1),
+        np.concatenate([process.successor, process.state_of])[order],
+        Exact(np.concatenate([process.probability.exact * rate[choice], 1 - rate])[order]),
+        Exact(process.reward.exact * rate),
+        process.ends,
+    )

@@ -13,9 +13,9 @@ from mdpdsl.core.arrays import Element, group_sums, objects, offsets
 from mdpdsl.core.columns import Column, Exact
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
 from mdpdsl.core.model import Model, Start
-from mdpdsl.core.numbers import rational
+from mdpdsl.core.numbers import ONE, rational
 from mdpdsl.core.policy import Policy
-from mdpdsl.core.process import Process
+from mdpdsl.core.process import Process, Timing
 from mdpdsl.numerics.problem import GaveUp
 from mdpdsl.numerics.symbolic.rational_functions import FunctionField, Point
 from mdpdsl.questions.formulas.conditions import SignCondition
@@ -55,6 +55,20 @@ class Family:
             self.model = replace(
                 self.model, criterion=replace(model.criterion, discount=cast(Element, field.convert(fmpq_poly([0, 1]))))
             )
+        if timing := self.model.process.timing:
+            if convert(self.model.discount).constant is None or (timing.discounted is None) != (model.discount == 1):
+                raise SpecError("where steps take time, neither the discount nor an interest of 0 can be symbolic")
+            if model.criterion.average and (timing.duration.exact == 0).any():
+                raise SpecError("under average there are no formulas if some step takes no time")
+
+    @cached_property
+    def folded(self) -> Model:
+        """Where each step has a discount of its own, the model with that in its rows."""
+        model, timing = self.model, self.model.process.timing
+        if timing is None or timing.discounted is None:
+            return model
+        process = replace(model.process, probability=timing.discounted, timing=None)
+        return replace(model, process=process, criterion=replace(model.criterion, discount=ONE))
 
     @property
     def follows_the_graph(self) -> bool:
@@ -68,11 +82,18 @@ class Family:
         chances = [*process.probability.exact, *(1 - group_sums(process.probability.exact, process.outcome_start))]
         chances += [weight for rule in (self.policy.rules if self.policy else ()) for weight in rule.weight.exact]
         chances += list(model.start.probability.exact) if model.start else []
-        every = [*chances, *process.reward.exact, *(() if model.final is None else model.final.exact), model.discount]
+        every = [*process.reward.exact, *(() if model.final is None else model.final.exact), model.discount]
+        waits = list(process.timing.duration.exact) if process.timing else []
+        if process.timing and (discounted := process.timing.discounted) is not None:
+            chances += list(discounted.exact)
+            waits += list(group_sums(process.probability.exact - discounted.exact, process.outcome_start))
+        every += [*chances, *waits]
         chances, numbers = (list(dict.fromkeys(map(convert, each))) for each in (chances, every))
         discount, relation = convert(model.discount), ">" if self.follows_the_graph else ">="
         domain = {SignCondition(convert(number.bottom), "!="): "the model divides by zero" for number in numbers}
         domain |= {SignCondition(chance, relation): "a probability is negative" for chance in chances}
+        for relation, fault in (">", "negative"), ("!=", "0"):
+            domain |= {SignCondition(convert(wait), relation): f"a time or the interest is {fault}" for wait in waits}
         domain[SignCondition(discount, ">=")] = "the discount is negative"
         domain[SignCondition(1 - discount, ">" if model.horizon is None else ">=")] = "the discount is above 1"
         return {condition: fault for condition, fault in domain.items() if condition.formula.constant is None}
@@ -111,7 +132,12 @@ def refusing_large(model: Model) -> Iterator[None]:
 
 
 def mapped_process(process: Process, change: Callable[[Element], Element]) -> Process:
-    return replace(process, probability=_each(process.probability, change), reward=_each(process.reward, change))
+    timing = process.timing and Timing(
+        _each(process.timing.duration, change),
+        None if process.timing.discounted is None else _each(process.timing.discounted, change),
+    )
+    probability, reward = _each(process.probability, change), _each(process.reward, change)
+    return replace(process, probability=probability, reward=reward, timing=timing)
 
 
 def _refuse_unsuitable(model: Model, names: Sequence[str]) -> None:
@@ -168,4 +194,5 @@ def _without_zeros(process: Process) -> Process:
         Exact(probability[kept]),
         process.reward,
         ends,
+        process.timing and process.timing.take(slice(None), np.flatnonzero(kept)),
     )

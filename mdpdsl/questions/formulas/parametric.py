@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Unpack, overload
+from typing import NoReturn, Unpack, overload
 
 import numpy as np
 import sympy
@@ -16,7 +16,7 @@ import sympy
 from mdpdsl.compiler.spec import constant_value
 from mdpdsl.core.arrays import Array
 from mdpdsl.core.diagnostics import Diagnostic, SpecError
-from mdpdsl.core.model import Model
+from mdpdsl.core.model import Feature, Model
 from mdpdsl.core.numbers import Rational, rational, to_float
 from mdpdsl.core.progress import announce
 from mdpdsl.core.result import Result
@@ -120,12 +120,12 @@ def regions(
     The name is a constant or `discount`. `state` and `q` choose what is printed. With a horizon, the pieces are those
     of one `stage`. `budget` is in seconds. A threshold that is a long root prints as a decimal, unless `exact` is set.
     """
-    model, (name, low, high) = as_model(mdp, "regions", **loading), _range(over)
+    model, (name, low, high) = as_model(mdp, "regions", Feature.TIME, **loading), _range(over)
     seconds = Settings(budget=budget).budget or SECONDS
     rules_at(model, stage, None if state is None else model.states.index(state))  # refuses what there is not
     with refusing_large(model):
         family = Family(model, [name], seconds)
-        pieces = _Joiner(family, stage or 0).joined(_cover(family, Root.of(low), Root.of(high)))
+        pieces = _Joiner(family, stage or 0, q).joined(_cover(family, Root.of(low), Root.of(high)))
     shown = [_region(model, piece, stage or 0).showing(state, None, q) for piece in pieces]
     found = Regions(shown[0].model if family.has_more_states else model, family.field.symbols[0], shown, exact)  # type: ignore[arg-type]
     return found.presented(decimals=decimals, title=title)
@@ -167,6 +167,7 @@ class _Piece:
     high: Root
     has_low: bool = True
     has_high: bool = True
+    has_q: bool = True  # false if it joins two whose later decisions change the Q of an action that is not played
 
 
 def _cover(family: Family, low: Root, high: Root) -> list[_Piece]:
@@ -199,8 +200,8 @@ def _cover(family: Family, low: Root, high: Root) -> list[_Piece]:
 class _Joiner:
     """Decides which piece holds at each end, and makes one of two neighbours that do not differ."""
 
-    def __init__(self, family: Family, stage: int) -> None:
-        self.family, self.stage = family, stage
+    def __init__(self, family: Family, stage: int, keeps_q: bool) -> None:
+        self.family, self.stage, self.keeps_q = family, stage, keeps_q
 
     def joined(self, pieces: list[_Piece]) -> list[_Piece]:
         holds = [self._holds(pieces[0].low, pieces[:1]) * 2]
@@ -210,10 +211,17 @@ class _Joiner:
         for piece, (before, after) in zip(pieces, pairwise(holds), strict=True):
             piece = replace(piece, has_low=before[1], has_high=after[0])
             while joined and piece.has_low and (kept := self._covering(joined[-1], piece)):
-                left = joined.pop()
+                has_q = joined[-1].has_q and piece.has_q and self._have_one_q(joined[-1], piece)
+                if self.keeps_q and not has_q:
+                    break
+                left, kept = joined.pop(), replace(kept, has_q=has_q)
                 piece = replace(kept, low=left.low, has_low=left.has_low, high=piece.high, has_high=piece.has_high)
             joined.append(piece)
         return joined
+
+    def _have_one_q(self, left: _Piece, right: _Piece) -> bool:
+        has_later_stages = self.family.model.horizon is not None
+        return not has_later_stages or np.array_equal(left.derivation.q(self.stage), right.derivation.q(self.stage))
 
     def _covering(self, left: _Piece, right: _Piece) -> _Piece | None:
         """The one whose policy and formulas serve for both."""
@@ -253,6 +261,10 @@ def _gives(formulas: Array, point: Rational, numbers: Array) -> bool:
     return all(type(a) is type(b) and a == b for a, b in zip(values, numbers, strict=True))
 
 
+def _refuse_q() -> NoReturn:
+    raise SpecError("Q changes its formula within this region: ask for q in regions, which then splits it")
+
+
 def _region(model: Model, piece: _Piece, stage: int) -> Region:
     fields = formula_fields(model, piece.derivation, None)
     find_any = fields["find_stage"]
@@ -260,7 +272,7 @@ def _region(model: Model, piece: _Piece, stage: int) -> Region:
     def find_stage(asked: int) -> Valuation:
         if asked != stage:  # a later stage may change its policy within the piece
             raise SpecError(f"these regions are those of stage {stage}: ask for stage {asked} in regions")
-        return find_any(stage)
+        return find_any(stage) if piece.has_q else replace(find_any(stage), find_q=_refuse_q)
 
     fields["find_stage"] = find_stage
     return Region(**fields, stage=stage, low=End(piece.low, piece.has_low), high=End(piece.high, piece.has_high))

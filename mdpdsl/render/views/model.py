@@ -109,7 +109,7 @@ def _choices(model: Model, stage: int) -> Ints:
 
 
 def _number_names(model: Model) -> list[str]:
-    times = time_columns(model, model.outcomes(np.arange(1))) if model.process.timing else {}
+    times = time_columns(model, model.at(0).outcomes(np.arange(1))) if model.process.timing else {}
     return ["probability", "cost" if model.minimize else "reward", *times, *(f"mean({x})" for x in model.quantities)]
 
 
