@@ -104,11 +104,9 @@ def exact_text(number: "Number | Expr") -> str | None:
         return None if isnan(number) else str(number)
     if getattr(number, "terms", 0) > _MOST_TERMS_FOR_SYMPY:
         return str(number)
-    if not is_formula(number):
-        return str(number)
-    expression = number.as_expr()
+    expression: Expr = number.as_expr() if is_formula(number) else number
     # sympify cannot read `lambda`, whatever locals it is given.
-    reserved = [symbol for symbol in expression.free_symbols if iskeyword(symbol.name)]
+    reserved = [symbol for symbol in getattr(expression, "free_symbols", ()) if iskeyword(symbol.name)]
     return str(expression.xreplace({x: type(x)(f"Symbol({x.name!r})") for x in reserved}) if reserved else expression)
 
 
