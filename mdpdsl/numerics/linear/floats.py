@@ -35,14 +35,13 @@ def solve_chain(chain: Problem, b: Floats, guess: Floats | None = None) -> Float
     # Elimination can fill a large matrix in completely, so iterating comes first there.
     if (n > SPARSE_LU_STATES or entries > 4 * n) and has_numba():
         x = np.zeros(n) if guess is None or not np.isfinite(guess).all() else guess
-        krylov = Krylov(chain)
-        residual = np.inf
+        krylov, residual, iterations = Krylov(chain), np.inf, KRYLOV_ITERATIONS
         while True:
-            x, reached = krylov.improve(b, x, rounding_error(chain.process, x) / 8, KRYLOV_ITERATIONS)
+            x, reached = krylov.iterate(b, x, rounding_error(chain.process, x) / 8, iterations)
             if reached <= rounding_error(chain.process, x) / 2:
                 return x
-            if not reached < residual / 10:
-                break
+            if not reached < residual / 10 and (iterations := 2 * iterations) ** 2 > n:
+                break  # elimination costs about the root of n iterations, even for a grid in the plane
             residual = reached
     return factorise(chain)(b)
 
