@@ -115,6 +115,10 @@ def test_a_wide_variable_may_move_far_in_both_directions(domain):
     assert answer(text.replace("x+1", "x+9000").replace("x-1", "x-7000"), "P=? [ F x=-7000 ]") == "1/2"
 
 
+def test_an_interval_for_a_probability_is_refused_by_name():
+    assert "interval models are not supported" in refusal(ROUTES.replace("-> p :", "-> [0.8,p] :"))
+
+
 def test_a_failure_names_its_place_and_its_state():
     assert refusal(module("x : [0..2];", "b : bool;", "[] true -> (x'=x+1) & (b'=!b);")) == (
         "m:5:16: error: x' would be 3, outside 0..2\n"

@@ -87,6 +87,8 @@ class Passage:
         for feature, words in _BEYOND.items():
             if re.fullmatch(words, word):
                 return unsupported(at, feature)
+        if re.search(r"->\s*\[[^\[\];]*,", source.text[max(start - 20, 0) : start + 80]) and word == "[":
+            return unsupported(at, "interval models")
         spelling = {terminal.name: terminal.pattern.value for terminal in _parser().terminals} | _TERMINALS
         accepted = error.interactive_parser.accepts() if error.interactive_parser else ()  # type: ignore[no-untyped-call]
         expected = sorted(spelling[name] for name in accepted)
