@@ -37,7 +37,7 @@ export async function close() {
 }
 
 export const settled = () => page.waitForSelector("#output[aria-busy=false]");
-export const examples = () => page.$$eval("#examples optgroup option", (all) => all.map((option) => option.value));
+export const examples = (groups = "") => page.$$eval(`#examples optgroup${groups} option`, (all) => all.map((option) => option.value));
 
 export async function choose(name) {
   await page.select("#examples", name);

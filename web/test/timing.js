@@ -1,4 +1,4 @@
-// Times the first answer, from an empty cache, and each example's answer after a keystroke: npm run timing
+// Times the first answer, from an empty cache, and each textbook spec's answer after a keystroke: npm run timing
 import { choose, close, examples, page, settled, site } from "./browser.js";
 
 const REPEATS = 3; // of which the quickest counts
@@ -20,7 +20,7 @@ say("the first answer", first);
 
 await page.evaluate(() => addEventListener("keydown", () => (window.typed = performance.now())));
 const again = [];
-for (const name of await examples()) {
+for (const name of await examples(":not([label^=Hard])")) {
   await choose(name);
   await page.focus(".cm-content");
   const times = [];
