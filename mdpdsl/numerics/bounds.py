@@ -4,6 +4,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Bools, Floats
 from mdpdsl.numerics.bellman import action_values, best_values, expected
+from mdpdsl.numerics.graphs.components import cannot_avoid
 from mdpdsl.numerics.graphs.search import leads_to, search_backward
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import rounding_error
@@ -38,6 +39,26 @@ def lowered_by_distance(problem: Problem, upper: Floats) -> Floats:
     distance = np.where(search.reached, search.distance, len(upper))
     best_inner = process.reward.floats[~is_exit].max()
     return np.asarray(np.minimum(upper, best_inner * problem.worth_of(distance) + problem.gamma**distance * upper))
+
+
+def certainties(problem: Problem) -> Floats:
+    """If only the exits pay: the largest prize, in the states that can be sure of it; the worst, where none can
+    escape it; and elsewhere 0. Sweeps would only creep up to these values (Baier and Katoen, section 10.6.1).
+    """
+    process, (known, _, earned, leak) = problem.process, _split(problem)
+    exits = np.flatnonzero(leak)
+    if problem.discount < 1 or not len(exits) or earned[leak == 0].any():
+        return known
+    prizes = earned[exits] / leak[exits]
+    extreme = prizes[np.abs(prizes).argmax()]
+    is_extreme = prizes / extreme > 1 - 1e-9
+    others = np.zeros(process.n_choices, bool)
+    others[exits[~is_extreme]] = True
+    if extreme > 0:
+        missed = cannot_avoid(process, others)
+    else:
+        missed = search_backward(process, np.logical_or.reduceat(others, process.choice_start[:-1])).reached
+    return np.where(missed | process.leads_nowhere, known, prizes.min(where=is_extreme, initial=extreme))
 
 
 def _split(problem: Problem) -> tuple[Floats, Bools, Floats, Floats]:

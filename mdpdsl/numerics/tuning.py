@@ -51,8 +51,7 @@ SPREADING_VISITS = 8  # to each state, in spreading one round's gains
 
 # The search for a proof.
 GUESSED_STEPS = 20_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
-QUICK_WIDENING = 300  # sweeps to spend on a bracket before solving for weights
-PATIENT_WIDENING = 3_000  # and after
+WIDENING_SWEEPS = 400  # to spend on a bracket, which is about what solving for weights costs
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on
 
 # `fast`.

@@ -1,8 +1,8 @@
 """The proof of a bracket: if no backup raises u, then V <= u; and if a policy's backup lowers no l, it earns l or more.
 
-Each Q is rounded outward by its own error, so a tiny value gets a tiny bound. One rule needs no arithmetic at all: a
-row that pays nothing has a Q no higher than its highest successor, and one that costs nothing no lower than its lowest.
-That proves zeros, and plateaus where a policy can stay so long that any rounding error would add up.
+A row's d = r + discount * P x - x(s) is computed from the differences x(s') - x(s), since its probabilities sum to 1.
+Its error is then a share of those differences alone. So a tiny value gets a tiny bound, a loop back to the state costs
+nothing however likely it is, and neither does a plateau, on which a policy may stay for longer than floats can count.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Side(NamedTuple):
 
     sign: float
     outward: Bools  # for each choice, whether its reward may have that sign
-    ends: Bools
+    leaks: Bools  # for each choice, whether ending or the discount takes some of its probability
     reward_radius: Floats
     probability_radius: Floats
 
@@ -35,42 +35,56 @@ class Side(NamedTuple):
         process, reward = problem.process, problem.process.reward
         outward = (reward.signs == int(sign)) | reward.straddles_zero
         radii = (frozen(() if r is None else r, float) for r in (reward.radius, process.probability.radius))
-        return cls(sign, frozen(outward), process.ends, *radii)
+        return cls(sign, frozen(outward), frozen(process.ends | bool(problem.discount < 1)), *radii)
 
 
 def certify_bracket(problem: Problem, values: Floats, sides: list[Side], ends: list[Floats]) -> Certificate | None:
     """None unless both ends hold. The lower comes first."""
-    (below, above), (lower, upper) = sides, ends
-    rows, process = Rows.of(problem), problem.process
-    playable, policy = np.empty(process.n_choices, bool), np.empty(process.n_states, np.int64)
+    (below, above), (lower, upper), rows = sides, ends, Rows.of(problem)
+    playable, policy = np.empty(problem.process.n_choices, bool), np.empty(len(values), np.int64)
     arguments = rows, above, below, lower, upper, playable, policy
     in_halves(lambda first, last: _check(rows.size, *arguments, first, last), len(values), 4 * rows.size)
     if (policy < 0).any():
         return None
     over, under = upper - values, values - lower
-    errors = np.maximum(over, under)
+    excesses = rounded_up(over.max(initial=0)), rounded_up(under.max(initial=0))
+    errors = np.maximum(over, under, out=over)
     errors *= 1 + RELATIVE
-    return Certificate(rounded_up(over.max(initial=0)), rounded_up(under.max(initial=0)), policy, playable, errors)
+    return Certificate(*excesses, policy, playable, errors)
+
+
+class Excess(NamedTuple):
+    most: float  # at least sign * d, so the row keeps within the bracket if this is 0 or less
+    # The rest serves the search.
+    error: float
+    leaving: float  # the chance of not coming straight back
+    farthest: float  # the value of the outermost successor, times the sign
 
 
 @inlined
-def outward_q(rows: Rows, side: Side, choice: Position, x: Floats) -> tuple[float, float, float]:
-    """Q as computed; a bound on its error; and a limit that the true Q cannot pass on this side."""
-    first, last = rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]
-    future = size = largest = radius = 0.0
-    limit = 0.0 if side.ends[choice] or rows.discount < 1 else -np.inf
+def excess_of(rows: Rows, side: Side, state: Position, choice: Position, x: Floats) -> Excess:
+    first, last, own = rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)], x[state]
+    rise = size = widest = radius = total = moving = 0.0
+    farthest = -np.inf
     for k in range(first, last):
-        value = x[rows.successor[k]]
-        future += rows.probability[k] * value
-        size += rows.probability[k] * abs(value)
-        largest, limit = max(largest, abs(value)), max(limit, side.sign * value)
+        step, p = side.sign * (x[rows.successor[k]] - own), rows.probability[k]
+        rise, size, widest, total = rise + p * step, size + p * abs(step), max(widest, abs(step)), total + p
+        if rows.successor[k] != state:
+            moving, farthest = moving + p, max(farthest, side.sign * x[rows.successor[k]])
         if len(side.probability_radius):
-            radius += side.probability_radius[k] * abs(value)
+            radius += side.probability_radius[k] * (abs(step) + abs(own) * side.leaks[choice])
+    leak = 0.0
+    if side.leaks[choice]:  # to a value of 0
+        leak, size, farthest = 1 - rows.discount * total, size + abs(own), max(farthest, 0.0)
     if len(side.reward_radius):
         radius += side.reward_radius[choice]
-    rounding = (last - first + 34) * UNIT * (abs(rows.reward[choice]) + size) + TINY * (1 + largest)
-    limit = np.inf if side.outward[choice] else limit
-    return rows.reward[choice] + rows.discount * future, rounding + radius * (1 + 1e-6), side.sign * limit
+    error = (
+        2 * (last - first + 17) * UNIT * (abs(rows.reward[choice]) + size) + radius * (1 + 1e-6) + TINY * (1 + widest)
+    )
+    most = side.sign * (rows.reward[choice] - leak * own) + rows.discount * rise + error
+    if not side.outward[choice] and farthest <= side.sign * own:  # no term is outward, so neither is their sum
+        most = min(most, 0.0)
+    return Excess(most, error, rows.discount * moving + leak, farthest)
 
 
 @kernel
@@ -89,10 +103,8 @@ def _check(
     for state in range(np.uint32(first), np.uint32(last)):
         played, holds = np.int64(-1), np.isfinite(high[state] - low[state])
         for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
-            q, error, limit = outward_q(rows, above, choice, high)
-            holds &= q + error <= high[state] or limit <= high[state]
-            q, error, limit = outward_q(rows, below, choice, low)
-            playable[choice] = q - error >= low[state] or limit >= low[state]
+            holds &= excess_of(rows, above, state, choice, high).most <= 0
+            playable[choice] = excess_of(rows, below, state, choice, low).most <= 0
             if played < 0 and playable[choice]:
                 played = np.int64(choice)
         policy[state] = played if holds else -1

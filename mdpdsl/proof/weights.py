@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ from mdpdsl.numerics.bellman import best_values
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import residual_of
-from mdpdsl.numerics.tuning import DIRECT_ENTRIES, PATIENT_WIDENING, QUICK_WIDENING, WEIGHT_ROUNDS
+from mdpdsl.numerics.tuning import DIRECT_ENTRIES, WEIGHT_ROUNDS, WIDENING_SWEEPS
 from mdpdsl.proof.bracket import ABOVE, BELOW, Side, certify_bracket
 from mdpdsl.proof.certificate import Certificate, Residuals, certify_by_discount, discount_slack
 from mdpdsl.proof.widening import Margins, widened
@@ -25,14 +26,14 @@ def certify(
     problem: Problem,
     step: Step,
     is_enough: Callable[[Certificate], bool],
-    aim: float = 0.0,
+    aim: float | None = None,
     relative: bool = False,
     method: Method = policy_iteration_in_floats,
 ) -> Certificate:
     """The first proof of the step's values that is good enough, or else the best.
 
-    The rest only guides the search. `aim` is the error that will do, as a share of each value if `relative`, and
-    `method` solves for weights, to a residual of 1/4.
+    The rest only guides the search. `method` solves for weights, to a residual of 1/4. With an `aim`, the error that
+    will do, it also looks for a bracket. If `relative`, that error is a share of each value.
     """
     best = None
     for proof in _proofs(problem, step, aim, relative, method) if np.isfinite(step.values).all() else ():
@@ -43,7 +44,7 @@ def certify(
     return best or Certificate(np.inf, np.inf, problem.first_policy if step.policy is None else step.policy)
 
 
-def _proofs(problem: Problem, step: Step, aim: float, relative: bool, method: Method) -> Iterator[Certificate]:
+def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, method: Method) -> Iterator[Certificate]:
     """Cheapest first."""
     process, values, slack = problem.process, step.values, discount_slack(problem)
     if slack > 0:
@@ -54,20 +55,27 @@ def _proofs(problem: Problem, step: Step, aim: float, relative: bool, method: Me
         # Where every step costs, the values themselves count the steps that are left.
         least_cost = -process.reward.floats.max(where=~process.ends, initial=-np.inf)
         yield Residuals(problem, values).weigh(max(values.max(), 0) + least_cost - values)[0]
+    if aim is None:
+        yield from _by_steps(Residuals(problem, values), step.policy, method)
+        return
     residual = sum(residual_of(problem, step, relative))
-    margins = Margins(16 * residual if residual < np.inf else 0.0, aim / 2, relative)
-    if process.size > DIRECT_ENTRIES:
-        yield from _by_bracket(problem, values, 0.0, margins, QUICK_WIDENING)
-    spread: Floats | float = 0.0
+    by_bracket = partial(
+        _by_bracket, problem, values, Margins(16 * np.nan_to_num(residual, posinf=0), aim / 2.5, relative)
+    )
+    is_large, spread = process.size > DIRECT_ENTRIES, 0 * values
+    if is_large:
+        yield from by_bracket(spread, WIDENING_SWEEPS)
     for proof in _by_steps(Residuals(problem, values), step.policy, method):
         yield proof
-        if relative and proof.errors is not None and proof.bound < np.inf:
+        if relative and proof.errors is not None:  # which leaves only the tiny values to a bracket
             spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
-    yield from _by_bracket(problem, values, spread, margins, PATIENT_WIDENING)
+    if spread.any() or not is_large:
+        yield from by_bracket(spread, 4)  # few enough to need no compiler
+        yield from by_bracket(spread, WIDENING_SWEEPS)
 
 
 def _by_bracket(
-    problem: Problem, values: Floats, spread: Floats | float, margins: Margins, sweeps: int
+    problem: Problem, values: Floats, margins: Margins, spread: Floats, sweeps: int
 ) -> Iterator[Certificate]:
     sides, ends = [Side.of(problem, BELOW), Side.of(problem, ABOVE)], [values - spread, values + spread]
     if widened(problem, sides, ends, margins, sweeps) and (proof := certify_bracket(problem, values, sides, ends)):

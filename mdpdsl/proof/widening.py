@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mdpdsl.core.arrays import Floats, Ints, frozen
+from mdpdsl.core.columns import TINY
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import inlined, kernel
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import SMALLEST, UNIT
 from mdpdsl.numerics.threads import in_halves
 from mdpdsl.numerics.tuning import HANDOVER_STATES
-from mdpdsl.proof.bracket import Side, outward_q
+from mdpdsl.proof.bracket import Side, excess_of
 
 
 class Margins(NamedTuple):
@@ -30,13 +31,15 @@ def widened(problem: Problem, sides: list[Side], ends: list[Floats], margins: Ma
     """Move each side's end in place. False if one is still moving after the work of this many sweeps."""
     rows, parts, settled = Rows.of(problem), problem.decomposition, []
     order = parts.order.copy()
-    for large in np.flatnonzero(np.diff(parts.start) > HANDOVER_STATES):  # these are read as they lie in memory
+    for large in np.flatnonzero(
+        np.diff(parts.start) > HANDOVER_STATES
+    ).tolist():  # these are read as they lie in memory
         order[parts.start[large] : parts.start[large + 1]] = parts.members(large, large + 1)[::-1]
 
     def widen(first: int, last: int) -> None:
         for side, x in zip(sides[first:last], ends[first:last], strict=True):
-            arguments = frozen(order), parts.start, x.copy(), x, margins, sweeps * rows.size
-            settled.append(_widen(4 * rows.size, rows, side, *arguments))
+            arguments = frozen(order), parts.start, parts.label, x.copy(), x, margins, sweeps * rows.size
+            settled.append(_widen(max(4, sweeps // 4) * rows.size, rows, side, *arguments))
 
     in_halves(widen, 2, 8 * rows.size)
     return all(settled)
@@ -44,67 +47,85 @@ def widened(problem: Problem, sides: list[Side], ends: list[Floats], margins: Ma
 
 @kernel
 def _widen(
-    rows: Rows, side: Side, order: Ints, start: Ints, guess: Floats, x: Floats, margins: Margins, work: int
+    rows: Rows, side: Side, order: Ints, start: Ints, label: Ints, guess: Floats, x: Floats, margins: Margins, work: int
 ) -> bool:
     for component in range(len(start) - 1):
-        first, last = np.int64(start[component]), np.int64(start[component + 1])
+        first, last = start[component], start[component + 1]
         if last - first == 1:
             x[order[first]] = _padded(rows, side, order[first], x)[0]
             continue
-        entries = _begin_outside(rows, side, order, first, last, guess, x, margins)
+        states = order[first:last]
+        entries, used = _begin_outside(rows, side, states, label, guess, x, margins)
         # The test goes round, from where it last failed, until every state has passed since the last sweep.
-        at, passed, is_forward = first, 0, True
-        while passed < last - first:
-            if _padded(rows, side, order[at], x)[1]:
-                at, passed = at + 1 if at + 1 < last else first, passed + 1
+        at, passed, sweeps, is_backward = 0, 0, 0, False
+        while passed < len(states):
+            if _padded(rows, side, states[at], x)[1]:
+                at, passed = at + 1 if at + 1 < len(states) else 0, passed + 1
                 continue
-            for i in range(first, last):
-                state = order[i if is_forward else first + last - 1 - i]
-                x[state] = _padded(rows, side, state, x)[0]
-            passed, work, is_forward = 0, work - entries, not is_forward or last - first <= HANDOVER_STATES
-            if work < 0 or not np.isfinite(x[order[at]]):
+            outward = _sweep(rows, side, states[::-1] if is_backward else states[::1], x, margins.relative)
+            passed, sweeps, work = 0, sweeps + 1, work - entries
+            if work < 0 or not np.isfinite(outward):
                 return False
+            if sweeps > 2 and sweeps & (sweeps - 1) == 0:  # it may have begun too near, or be sweeping the wrong way
+                is_backward = not is_backward and len(states) > HANDOVER_STATES
+                ahead = max(margins.own, 8 * sweeps * outward, (margins.shared - used) / 8)
+                used += ahead
+                for state in states:
+                    x[state] += side.sign * ahead * (abs(x[state]) if margins.relative else 1.0)
     return True
 
 
 @inlined
 def _begin_outside(
-    rows: Rows, side: Side, order: Ints, first: Position, last: Position, guess: Floats, x: Floats, margins: Margins
-) -> int:
-    """Move a component as far as its successors have moved, and by the margins. Returns its entries."""
+    rows: Rows, side: Side, states: Ints, label: Ints, guess: Floats, x: Floats, margins: Margins
+) -> tuple[int, float]:
+    """Move a component as far as its successors have moved, and by the margins. Returns its entries, and how far."""
     shift, extreme, earns, entries = 0.0, -np.inf, False, 0
-    for i in range(first, last):
-        extreme = max(extreme, side.sign * guess[order[i]])
-        for choice in range(rows.choice_start[order[i]], rows.choice_start[order[i] + np.uint32(1)]):
-            earns |= side.outward[choice] and not side.ends[choice]
+    for state in states:
+        for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
+            leaves = side.leaks[choice]
             for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
-                after = rows.successor[k]
-                moved, entries = side.sign * (x[after] - guess[after]), entries + 1
-                if moved > 0:
+                after, entries = rows.successor[k], entries + 1
+                extreme = max(extreme, side.sign * guess[after])
+                if label[after] != label[state]:
+                    moved, leaves = max(0.0, side.sign * (x[after] - guess[after])), True
                     shift = max(shift, moved / (abs(guess[after]) + moved + SMALLEST) if margins.relative else moved)
+            earns |= side.outward[choice] and not leaves
     least = shift + margins.own
-    most = least + margins.shared * (last - first) / len(x)
-    # Where nothing is earned on the way, the extreme value is next to an exit. A plateau is flattened at that level.
+    most = least + margins.shared * len(states) / len(x)
+    # Where nothing is earned on the way, the extreme value is at an exit. A plateau is flattened at that level.
     level = np.inf if earns else extreme + least * (abs(extreme) if margins.relative else 1.0)
-    for i in range(first, last):
-        value = guess[order[i]]
-        x[order[i]] = side.sign * min(level, side.sign * x[order[i]] + most * (abs(value) if margins.relative else 1.0))
-    return entries
+    for state in states:
+        x[state] = side.sign * min(
+            level, side.sign * x[state] + most * (abs(guess[state]) if margins.relative else 1.0)
+        )
+    return entries, most
+
+
+@inlined
+def _sweep(rows: Rows, side: Side, states: Ints, x: Floats, relative: bool) -> float:
+    """Returns the largest move outward. A state that passes keeps some of its room, or an outward move could travel
+    round a cycle for ever.
+    """
+    outward = 0.0
+    for state in states:
+        target, passes = _padded(rows, side, state, x)
+        moved = side.sign * (target - x[state])
+        x[state] = x[state] + side.sign * 0.8 * min(moved, 0.0) if passes else target
+        if not passes:
+            outward = np.maximum(outward, moved / (abs(target) + moved) if relative else moved)
+    return outward
 
 
 @inlined
 def _padded(rows: Rows, side: Side, state: Position, x: Floats) -> tuple[float, bool]:
     """Where the state would pass its test with room to spare, and whether it passes now."""
-    own, needed, target = x[state], -np.inf, -np.inf
+    own, worst, target = x[state], -np.inf, -np.inf
     for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
-        q, error, limit = outward_q(rows, side, choice, x)
-        roomy, stay = q + side.sign * 2 * error, 0.0
-        for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
-            stay += rows.probability[k] * (rows.successor[k] == state)
-        if stay:  # a loop back to the state moves with it
-            roomy = own + (roomy - own) / max(1 - rows.discount * stay, UNIT)
-        if side.sign > 0:
-            needed, target = max(needed, min(q + error, limit)), max(target, min(roomy, limit))
-        else:
-            needed, target = max(needed, q - error, limit), max(target, roomy, limit)
-    return target, side.sign * (needed - own) <= 0
+        excess, error, leaving, farthest = excess_of(rows, side, state, choice, x)
+        move = (excess + error) / max(leaving, TINY)  # a loop back to the state moves with it
+        roomy = side.sign * own + move + 1e-9 * abs(move) + 16 * UNIT * abs(own)
+        if not side.outward[choice]:
+            roomy = min(roomy, farthest)
+        worst, target = max(worst, side.sign * excess), max(target, side.sign * roomy)
+    return target, side.sign * worst <= 0

@@ -3,6 +3,7 @@
 import signal
 import threading
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,3 +74,29 @@ def test_ctrl_c_during_a_compiled_loop_is_still_ctrl_c():
         for _ in range(1000):
             krylov.improve(b, 0 * b, 0, iterations=100)
     signal.signal(signal.SIGINT, handler)
+
+
+def test_a_loop_that_only_costs_is_not_taken_for_a_cheap_choice():
+    n, rules = 20_000, "cost 1\naction wait:\n pass\naction on:\n state' = state + 1"
+    solution = mdpdsl.solve(mdpdsl.loads(f"discount 1\nstates 0..{n}\nterminal {n}\n{rules}"), "fast")
+    assert solution.steps == 1
+    assert np.abs(solution.values + np.arange(n, -1, -1)).max() <= solution.error_bound <= 1e-6
+
+
+def test_a_slow_walk_that_surely_wins_needs_no_more_than_a_wave():
+    n, rules = 20_000, "action walk:\n state' ~ uniform([max(state - 1, 0), state + 1])"
+    model = mdpdsl.loads(f"discount 1\nstates 0..{n}\nterminal {n} value 1\n{rules}")
+    solution = mdpdsl.solve(model, "fast", relative=True)
+    assert solution.steps == 1
+    assert np.abs(solution.values - 1).max() <= solution.error_bound <= 1e-6
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_a_lake_where_a_policy_can_linger_for_ages_is_proven(relative):
+    model = mdpdsl.load(Path(arrays.__file__).parent / "models" / "lake.mdp", {"n": 60})
+    solution, process = mdpdsl.solve(model, "fast", relative=relative), model.process
+    assert solution.ok
+    from_below, matrix = np.zeros(process.n_states), process.matrix()
+    for _ in range(3000):  # scipy's sweeps from 0 stay below V, and by now are close to it
+        from_below = np.maximum.reduceat(process.reward.floats + matrix @ from_below, process.choice_start[:-1])
+    assert np.abs(solution.values - from_below).max() <= solution.error_bound <= 1e-6

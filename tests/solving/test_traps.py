@@ -105,6 +105,14 @@ action on when not side:
     assert_near(solution, (7, True), 5 + Fraction(1, 7))
 
 
+@pytest.mark.parametrize("rate", [25, 40, 300])
+def test_an_exit_too_rare_for_floats_to_subtract_is_taken_in_the_end(rate):
+    spec = "discount 1\nstates wait, won\nterminal won value 1\naction go:\n"
+    spec += f"    state' ~ {{won: exp(-{rate}), wait: rest}}\n"
+    assert_near(solved(spec), "wait", 1)
+    assert_near(solved(f"{spec}    cost exp(-{rate}) / 4"), "wait", Fraction(3, 4))
+
+
 LOOP = "discount 1\nstates s\naction loop:\n    reward {}\naction leave:\n    stop\npolicy both = uniform"
 
 

@@ -12,7 +12,7 @@ from mdpdsl.backends.fast.spreading import spreading_policy_iteration
 from mdpdsl.backends.fast.topological import by_components
 from mdpdsl.backends.fast.waves import waves
 from mdpdsl.backends.job import Job
-from mdpdsl.core.arrays import members
+from mdpdsl.core.arrays import members, owners
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import has_numba
 from mdpdsl.numerics.problem import Problem, Step
@@ -22,9 +22,11 @@ from mdpdsl.numerics.tuning import COMPILED_ENTRIES, DENSE_STATES, DIRECT_ENTRIE
 
 def steps(problem: Problem, job: Job) -> Iterator[Step]:
     process = problem.process
-    solve = partial(_directly if _is_small(process) else _iteratively, relative=job.relative)
-    # A direct solve is only accurate beside the largest value, so it cannot meet a relative tolerance everywhere.
-    if job.relative if _is_small(process) else _has_a_way_out(process) and not _is_one_piece(problem):
+    if _is_small(process):
+        # A direct solve is only accurate beside the largest value, and beside the largest probability.
+        return by_components(problem, job, _directly) if job.relative or _has_rare_exit(problem) else _directly(problem)
+    solve = partial(_iteratively, relative=job.relative)
+    if _has_a_way_out(process) and not _is_one_piece(problem):
         return by_components(problem, job, solve)
     return solve(problem, job.tolerance / 2 / problem.effective_horizon)
 
@@ -39,7 +41,7 @@ def settled(problem: Problem, job: Job) -> Step:
     return step._replace(policy=ending(problem, step.policy, problem.first_policy))
 
 
-def _directly(problem: Problem, target: float, relative: bool) -> Iterator[Step]:
+def _directly(problem: Problem, target: float = 0.0) -> Iterator[Step]:
     return spreading_policy_iteration(problem, patience=PLAIN_ROUNDS)
 
 
@@ -65,6 +67,16 @@ def _iteratively(problem: Problem, target: float, relative: bool) -> Iterator[St
 def _is_one_piece(problem: Problem) -> bool:
     """Whether one component has most of the states, so that cutting it out would only cost a copy."""
     return bool(2 * np.diff(problem.decomposition.start).max() > problem.process.n_states)
+
+
+def _has_rare_exit(problem: Problem) -> bool:
+    """Whether some choice leaves its state so seldom that 1 less the chance of staying has few digits left."""
+    process = problem.process
+    if problem.discount < 1:
+        return False
+    choice = owners(process.outcome_start)
+    stays = (process.successor == process.state_of[choice]) & (process.probability.floats > 1 - 1e-9)
+    return bool((np.diff(process.outcome_start)[choice[stays]] > 1).any())
 
 
 def _is_small(process: Process) -> bool:

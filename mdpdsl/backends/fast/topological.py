@@ -11,7 +11,7 @@ import numpy as np
 
 from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.backends.job import Job
-from mdpdsl.core.arrays import Floats, Ints
+from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import inlined, kernel
 from mdpdsl.numerics.problem import Problem, Step
@@ -25,11 +25,11 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
     process, parts, rows = problem.process, problem.decomposition, Rows.of(problem)
     values, policy = problem.first_values.copy(), process.first_choices
     floor, target = rounding_error(process, np.ones(1)) / 4, job.tolerance / 2 / problem.effective_horizon
-    place = np.full(process.n_states, -1, np.int32)
+    place, graph = np.full(process.n_states, -1, np.int32), (parts.order, parts.start)
     while True:
         done, residual, aims = 0, 0.0, (0.0, max(target, floor)) if job.relative else (target + SMALLEST, floor)
         while True:
-            done, change = _sweep(4 * rows.size, rows, parts.order, parts.start, done, values, policy, *aims)
+            done, change = _sweep(4 * rows.size, rows, process.ends, *graph, done, values, policy, aims)
             residual = max(residual, change)
             if done == len(parts.start) - 1:
                 break
@@ -51,16 +51,23 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
 
 @kernel
 def _sweep(
-    rows: Rows, order: Ints, start: Ints, first: int, values: Floats, policy: Ints, absolute: float, relative: float
+    rows: Rows,
+    ends: Bools,
+    order: Ints,
+    start: Ints,
+    first: int,
+    values: Floats,
+    policy: Ints,
+    aims: tuple[float, float],
 ) -> tuple[int, float]:
     """Solve the components from the `first`, until no change is more than `absolute` plus a share `relative` of its
     value. Returns the first that it leaves unsolved, and the largest last change before it, measured likewise.
     """
-    residual = 0.0
+    residual, (absolute, relative) = 0.0, aims
     for component in range(first, len(start) - 1):
         begin, end = start[component], start[component + 1]
         if end - begin == 1:
-            values[order[begin]], policy[order[begin]] = _settled(rows, order[begin], values)
+            values[order[begin]], policy[order[begin]] = _settled(rows, ends, order[begin], values)
             continue
         states, entries = order[begin:end], np.int64(0)
         for state in states:
@@ -71,7 +78,7 @@ def _sweep(
         while is_moving:
             change, is_moving = 0.0, False
             for state in states:
-                best, policy[state] = _settled(rows, state, values)
+                best, policy[state] = _settled(rows, ends, state, values)
                 moved, values[state] = abs(best - values[state]), best
                 is_moving |= moved > absolute + relative * abs(best)
                 change = max(change, moved if absolute else moved / (abs(best) + SMALLEST))
@@ -85,19 +92,20 @@ def _sweep(
 
 
 @inlined
-def _settled(rows: Rows, state: Position, values: Floats) -> tuple[float, Position]:
+def _settled(rows: Rows, ends: Bools, state: Position, values: Floats) -> tuple[float, Position]:
     """The backup of a state, repeated for ever while the others keep their values; and its choice."""
     best, best_choice = -np.inf, rows.choice_start[state]
     for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
-        future, stay = 0.0, 0.0
+        future = stay = moving = 0.0
         for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
             if rows.successor[k] == state:
-                stay += rows.discount * rows.probability[k]
+                stay += rows.probability[k]
             else:
-                future += rows.probability[k] * values[rows.successor[k]]
+                future, moving = future + rows.probability[k] * values[rows.successor[k]], moving + rows.probability[k]
         q = rows.reward[choice] + rows.discount * future
-        if stay:
-            q = q / (1 - stay) if stay < 1 else q + values[state]
+        if stay:  # where it can, it adds up the other outcomes, since 1 - stay may round to nothing
+            leaving = 1 - rows.discount * stay if ends[choice] else 1 - rows.discount + rows.discount * moving
+            q = q / leaving if leaving > 0 else -np.inf if q < 0 else values[state]
         if q > best:
             best, best_choice = q, choice
     return best, best_choice

@@ -11,12 +11,13 @@ import numpy as np
 
 from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.core.arrays import Floats, Ints
+from mdpdsl.numerics.bounds import certainties
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
 from mdpdsl.numerics.jit import ALWAYS, kernel
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import measured, residual_of
-from mdpdsl.numerics.rounding import RELATIVE
+from mdpdsl.numerics.rounding import RELATIVE, UNIT
 from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, DIRECT_ENTRIES, GREEDY_EVERY, WAVES_A_HALVING
 
 
@@ -25,11 +26,12 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
     order, distance = _outward(problem)
     layer_start = np.flatnonzero(np.diff(distance, prepend=-1, append=-1)).astype(np.uint32)
     reordered = Subproblem(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
-    rows, n_layers = Rows.of(reordered.problem), len(layer_start) - 1
-    values = _pessimistic(problem, distance) if problem.initial is None else problem.initial[order]
+    # Sweeps that round towards 0 leave values that need no more work to be one end of a bracket.
+    rows, n_layers = Rows.of(reordered.problem)._replace(discount=problem.gamma * (1 - 16 * UNIT)), len(layer_start) - 1
+    values = _pessimistic(problem, order, distance) if problem.initial is None else problem.initial[order]
     policy, stride = np.zeros(len(values), np.uint32), max(1, n_layers * CALL_ENTRIES // rows.size)
-    # The deeper the model, the longer the residual may stay flat before it drops, and the worse other methods do.
-    patience, depth, record, earlier = 4.0 + n_layers // 25, 8, np.inf, None
+    # In a deep and wide model the residual may stay flat for long before it drops, and other methods do worse.
+    patience, depth, record, earlier = 4 + min(n_layers, 4 * len(order) / n_layers) / 25, 8, np.inf, None
     credit = WAVES_A_HALVING * min(1, rows.size / DIRECT_ENTRIES / 2)  # a small system is solved almost at once
     while patience > 0:
         before = values.copy()
@@ -58,14 +60,16 @@ def _outward(problem: Problem) -> tuple[Ints, Ints]:
     return order, np.where(search.reached, search.distance, search.distance.max())[order]
 
 
-def _pessimistic(problem: Problem, distance: Ints) -> Floats:
+def _pessimistic(problem: Problem, order: Ints, distance: Ints) -> Floats:
     """As if each step cost the most and the way were twice as long, so that the values rise outward from the exits.
 
-    Where no step costs, sweeps from 0 are quickest: they never have to wait for a cycle to be worn down.
+    Where no step costs, sweeps from 0 are quickest, but for the values that the graph makes certain.
     """
     reward, ends = problem.process.reward.floats, problem.process.ends
     step = reward.min(where=~ends, initial=0)
-    return np.asarray(step * problem.worth_of(2 * distance) + (reward.min(where=ends, initial=0) if step else 0))
+    if not step:
+        return certainties(problem)[order]
+    return np.asarray(step * problem.worth_of(2 * distance) + reward.min(where=ends, initial=0))
 
 
 def _extrapolate(values: Floats, change: Floats, earlier: Floats) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Ints, frozen
+from mdpdsl.core.arrays import Bools, Ints, frozen, group_sums
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.graphs.search import incoming
 from mdpdsl.numerics.graphs.strong import Decomposition, decompose
@@ -80,11 +80,13 @@ def end_components(process: Process, allowed: Bools | None = None, known: Decomp
     return Components(process, of_state, inner, states[np.sort(first)])
 
 
-def cannot_avoid(process: Process, traps: Bools) -> Bools:
-    """The states from which every policy risks a trap. Any cycle must be one of the traps, or collapsed."""
-    start, source = incoming(process, np.ones(process.n_choices, bool), np.arange(process.n_choices))
-    trapped = traps.copy()
-    _spread_risk(process.size, start, source, process.state_of, np.diff(process.choice_start), trapped)
+def cannot_avoid(process: Process, risky: Bools) -> Bools:
+    """The states from which every policy may come to a risky choice. Any cycle must hold one, or be collapsed."""
+    safe_choices = group_sums((~risky).astype(np.int32), process.choice_start)
+    trapped = safe_choices == 0
+    if trapped.any():
+        start, source = incoming(process, ~risky, np.arange(process.n_choices))
+        _spread_risk(process.size, start, source, process.state_of, safe_choices.astype(np.int64), trapped)
     return frozen(trapped)
 
 

@@ -37,7 +37,7 @@ def solve_chain(chain: Problem, b: Floats, guess: Floats | None = None) -> Float
         x = np.zeros(n) if guess is None or not np.isfinite(guess).all() else guess
         krylov, residual, iterations = Krylov(chain), np.inf, KRYLOV_ITERATIONS
         while True:
-            x, reached = krylov.iterate(b, x, rounding_error(chain.process, x) / 8, iterations)
+            x, reached = krylov.improve(b, x, rounding_error(chain.process, x) / 8, iterations)
             if reached <= rounding_error(chain.process, x) / 2:
                 return x
             if not reached < residual / 10 and (iterations := 2 * iterations) ** 2 > n:

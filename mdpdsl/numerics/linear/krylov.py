@@ -9,7 +9,6 @@ from mdpdsl.core.process import Process
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import ALWAYS, inlined, kernel
 from mdpdsl.numerics.problem import Problem
-from mdpdsl.numerics.tuning import CALL_ENTRIES
 
 
 class _System(NamedTuple):
@@ -35,10 +34,6 @@ class Krylov:
 
     def improve(self, b: Floats, x: Floats, target: float, iterations: int) -> tuple[Floats, float]:
         """A better solution, and its largest residual. It stops at the target, and is never worse than x."""
-        return self.iterate(b, x, target, min(iterations, max(20, 10 * CALL_ENTRIES // len(self._system.entry))))
-
-    def iterate(self, b: Floats, x: Floats, target: float, iterations: int) -> tuple[Floats, float]:
-        """The same, however long it takes. Each new call forgets what the iterations have learnt of the matrix."""
         b, better = b.take(self.order), x.take(self.order)
         before, after = _bicgstab(ALWAYS, self._system, b, better, float(target), iterations)
         return (better.take(self._place), after) if after < before else (x, before)

@@ -53,4 +53,4 @@ def cannot_be_sure(problem: Problem, targets: Bools, components: Components | No
     collapse = Collapse(problem, components, repeated(ZERO, len(components)), (targets | stuck)[components.first])
     traps = np.zeros(collapse.problem.process.n_states, bool)
     traps[collapse.node[stuck]] = True
-    return cannot_avoid(collapse.problem.process, traps)[collapse.node]
+    return cannot_avoid(collapse.problem.process, traps[collapse.problem.process.state_of])[collapse.node]
