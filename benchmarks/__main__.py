@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from benchmarks.measuring import Comparison
 from benchmarks.suites import SUITES
 
-MEANS = {"files": 2, "floats": 3, "unseen": 3}  # the targets for whole suites
+MEANS = {"matrices": 2, "files": 2, "floats": 3, "unseen": 3}  # the targets for whole suites
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 REPEATS = 3
-LONG = 5.0  # seconds: a run that takes longer is not repeated
+LONG = 5.0  # seconds: a run that takes longer is not repeated, unless it may have been compiling
 
 
 @dataclass(frozen=True)
@@ -75,5 +75,5 @@ def _repeat(prepare: Callable[[], Any], run: Callable[[Any], tuple[float, Any]],
         except (ValueError, NotImplementedError):  # a peer's way of declining a model
             return
         sender.send(Measurement(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, answer))
-        if repeat and seconds > LONG:
+        if seconds > (LONG if repeat else 5 * LONG):
             return

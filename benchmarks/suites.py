@@ -17,7 +17,7 @@ from benchmarks.arrays import Model, expand, gambler, garnet, grid, inventory, t
 from benchmarks.economics import economics
 from benchmarks.measuring import Comparison, Measurement, measure, measure_command
 from benchmarks.unseen import cave, fleet, growth, shuffled
-from benchmarks.verification import files
+from benchmarks.verification import files, lakes, matrices
 
 MODELS = Path(__file__).parent / "models"
 PEERS = {
@@ -73,9 +73,9 @@ def compiling() -> Iterator[Comparison]:
 
 def scaling() -> Iterator[Comparison]:
     """Against itself at half the size. Time that is linear gives 0.5x."""
-    half, whole = (measure(lambda: MODELS / "three_queues.mdp", partial(_compile, B=B)) for B in (119, 149))
-    assert (half.answer[0], whole.answer[0]) == (120**3, 150**3)
-    yield Comparison("compile three queues 150", whole, "itself, at 120", half, 0.45)
+    half, whole = (measure(lambda: MODELS / "three_queues.mdp", partial(_queues, B=B)) for B in (119, 149))
+    assert abs(half.answer - whole.answer) < 1e-4  # from empty queues, the limit is too far away to matter
+    yield Comparison("three queues 150, text to answer", whole, "itself, at 120", half, 0.45)
 
 
 def exact() -> Iterator[Comparison]:
@@ -166,6 +166,10 @@ def _compile(path: Path, **constants: int) -> tuple[float, tuple[int, int, int]]
     return seconds, (process.n_states, process.n_choices, len(process.successor))
 
 
+def _queues(path: Path, B: int) -> tuple[float, float]:
+    return peers.timed(lambda: mdpdsl.solve(path, constants={"B": B}).value())
+
+
 def _table(rows: int) -> str:
     """Random successors. One action pays 1 and the other 2, so every value is 2 / (1 - 0.9)."""
     n = rows // 4
@@ -188,5 +192,5 @@ def _is_full(sheet: Path) -> bool:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (files, floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
+    for suite in (matrices, files, lakes, floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
 }
