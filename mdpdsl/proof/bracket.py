@@ -1,4 +1,5 @@
 """The proof of a bracket: if no backup raises u, then V <= u; and if a policy's backup lowers no l, it earns l or more.
+That needs a discount below 1, or else that every cycle loses, as in any problem that the reductions leave.
 
 A row's d = r + discount * P x - x(s) is computed from the differences x(s') - x(s), since its probabilities sum to 1.
 Its error is then a share of those differences alone. So a tiny value gets a tiny bound, a loop back to the state costs
@@ -22,7 +23,7 @@ ABOVE, BELOW = 1.0, -1.0
 
 
 class Side(NamedTuple):
-    """What it takes to round a problem's rows towards one end of a bracket. A radius is empty where all are 0."""
+    """The data for checking one end of a bracket, upper or lower. A radius is empty where all are 0."""
 
     sign: float
     outward: Bools  # for each choice, whether its reward may have that sign

@@ -27,7 +27,7 @@ class Certificate:
     below: float
     policy: Ints
     playable: Bools | None = None  # any policy made of these choices does as well, and ends
-    errors: Floats | None = None  # for each state, where that is less than the bound
+    errors: Floats | None = None  # a bound for each state, where the proof gives one
 
     @property
     def bound(self) -> float:
@@ -52,7 +52,7 @@ def certify_gains(process: Process, bias: Floats) -> tuple[Floats, Floats, Ints]
 
 
 def discount_slack(problem: Problem) -> float:
-    """m, for the weights w = 1."""
+    """A lower bound on 1 - discount, which is m for the weights w = 1."""
     return to_float(ONE - problem.discount) * (1 - RELATIVE) - rounding_error(problem.process, np.ones(1))
 
 

@@ -50,7 +50,7 @@ def has_radius(process: Process) -> bool:
 
 
 def _own_error(process: Process, sizes: Floats) -> float:
-    """Of the backup, of a tie, and of two more sums, since the policy may be found with another order of summing."""
+    """The backup's rounding, plus the margin for ties, plus two sums, since the policy's may go in another order."""
     return 1.25 * rounding_error(process, sizes) + 2 * (process.longest_row + 2) * UNIT * magnitude(sizes)
 
 

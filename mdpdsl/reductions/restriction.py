@@ -21,10 +21,11 @@ class Restriction:
         self.kept: Bools = self.states[process.state_of] & ~leads_to(process, ~self.states)
         self.origin: Ints = np.flatnonzero(self.kept)  # of each choice
         self._place = np.maximum(np.cumsum(self.states) - 1, 0)
-        start = None if problem.start is None else self._place[problem.start[self.states[problem.start]]]
-        initial = None if problem.initial is None else problem.initial[self.states]
-        rest = Problem(process.within(self.states, self.kept), problem.discount, start, initial)
-        self.problem = problem if self.states.all() else rest
+        self.problem = problem
+        if not self.states.all():
+            start = None if problem.start is None else self._place[problem.start[self.states[problem.start]]]
+            initial = None if problem.initial is None else problem.initial[self.states]
+            self.problem = Problem(process.within(self.states, self.kept), problem.discount, start, initial)
 
     def lift(self, answer: Answer) -> Answer:
         """A state of infinite value plays its first choice, and any other is as good."""

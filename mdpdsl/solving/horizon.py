@@ -62,7 +62,7 @@ def solve_horizon(stages: Stages, runner: Runner) -> Staged:
 
 
 def _runs(stages: Stages, job: Job, longest: int) -> Iterator[range]:
-    """All stages in runs, from the last, for as long as the budget will see it through. The horizon is a run alone."""
+    """Runs of stages, last first. Stage H is a run of its own. Raises `GaveUp` if the budget will run out."""
     for last in stages.horizon + 1, *range(stages.horizon, 0, -longest):
         done = stages.horizon + 1 - last
         announce(f"stage {last - 1:,}", done / (stages.horizon + 1))
@@ -98,7 +98,7 @@ def _in_floats(stages: Stages, job: Job, stopped: str = BEYOND_FLOATS) -> Staged
 
 
 def _worth(problem: Problem, steps: int) -> float:
-    """Of an error that is made at each of these steps."""
+    """The factor by which an error adds up, if it is made at each of these steps."""
     return min(steps, 1 / discount_slack(problem)) if discount_slack(problem) > 0 else steps
 
 

@@ -69,10 +69,10 @@ class Runner:
             answer = beyond_floats(problem, answer, self)
         if answer.is_exact or (self._will_do(answer) and not self.backend.is_exact):
             answer = replace(answer, effort=replace(answer.effort, stopped=None))
-        return _with_first_ties(problem, answer)
+        return answer if self.relative else _with_first_ties(problem, answer)  # which judges ties absolutely
 
     def _run(self, problem: Problem) -> Answer:
-        """The last step, proven. The effort says why there was no next one, should this one fall short."""
+        """The last step, proven. `effort.stopped` says why the iteration ended, in case it falls short."""
         count, last = 0, Step(zeros(problem), math.inf)
         answer, proven, effort = None, None, Effort(stopped=BEYOND_FLOATS)
         trigger = self.aim / problem.effective_horizon  # the residual at which a proof may succeed

@@ -98,8 +98,14 @@ class Task:
 
     def _horizon(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
         answers = solve_horizon(self.stages, runner)
-        known = None if self.model.exists is None else self.model.exists[0]
-        return replace(answers(0), known=known), partial(self._stage_valuation, answers)
+        first, exists = answers(0), self.model.exists
+        # One bound covers all stages, and so does one share. Otherwise a later stage may miss a relative tolerance.
+        must_look = runner.relative and not first.is_exact and not (runner.backend.inducts and first.errors is not None)
+        for stage in range(max(1, self.stages.horizon * must_look)):
+            worst = replace(answers(stage) if stage else first, known=None if exists is None else exists[stage])
+            if not worst.is_within(runner.job.tolerance, runner.relative):
+                break
+        return worst, partial(self._stage_valuation, answers)
 
     def _average(self, runner: Runner) -> tuple[Answer, Callable[[int], Valuation]]:
         process = self.problem().process

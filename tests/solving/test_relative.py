@@ -97,3 +97,16 @@ def test_a_value_that_cancels_to_0_is_not_claimed_from_floats():
 
 def test_check_compares_values_at_their_own_size():
     assert mdpdsl.check(mdpdsl.loads(RARE), relative=True)
+
+
+@pytest.mark.parametrize("backend", ["vi", "pi"])
+def test_a_later_stage_that_cancels_falls_short(backend):
+    model = mdpdsl.loads("horizon 3\nstates s\naction a:\n    reward [1, 0.3 + 1e-18, -0.3][stage]")
+    with pytest.warns(mdpdsl.ToleranceWarning):
+        mdpdsl.solve(model, backend, relative=True)
+
+
+def test_a_tiny_gain_is_no_tie():
+    rows = "big, a -> big reward 1\n small, a -> small reward 1e-20\n small, b -> small reward 5e-20"
+    model = mdpdsl.loads(f"discount 0.9\nstates big, small\ntransitions:\n {rows}")
+    assert mdpdsl.solve(model, "fast", relative=True).action("small") == "b"

@@ -44,7 +44,7 @@ def search_backward(
     allowed = frozen(np.ones(process.n_choices, bool) if allowed is None else allowed)
     at_target = np.zeros(0, np.int64) if targets is None else np.flatnonzero(targets)
     can_end = process.state_of[process.ends & allowed & to_end].astype(np.int64)
-    start, source = incoming(process, allowed, process.state_of)
+    start, source = incoming(process, allowed & bool(len(at_target) + len(can_end)), process.state_of)
     distance, order = _breadth_first(process.size, start, source, at_target, can_end)
     return Search(process, allowed, to_end, distance, order)
 
@@ -58,6 +58,8 @@ def incoming(process: Process, allowed: Bools, label: Ints) -> tuple[Ints, Ints]
 
 def leads_to(process: Process, states: Bools) -> Bools:
     """For each choice, whether it may lead to one of these states."""
+    if not states.any():
+        return np.zeros(process.n_choices, bool)
     return group_sums(states[process.successor], process.outcome_start)
 
 

@@ -19,7 +19,7 @@ from mdpdsl.reductions.collapse import Collapse
 
 
 def best_gain(components: Components, solver: Solver) -> Answer:
-    """In floats, from each state of the process that has these end components."""
+    """The optimal gain of each state, in floats."""
     process = components.process
     if not len(components):
         return Answer(Floating(np.zeros(process.n_states)), process.first_choices, 0.0, False, Effort())
@@ -41,7 +41,7 @@ def best_gain(components: Components, solver: Solver) -> Answer:
 
 
 def _share(gains: Gains, middle: Floats) -> float:
-    """Of each gain, how much is in doubt. If the gains have one sign, so much of any mixture of them is."""
+    """The largest relative error of a component's gain. If the gains have one sign, it holds for any mixture too."""
     radius = np.maximum(gains.high - middle, middle - gains.low)
     if middle.min() < 0 < middle.max():
         return np.inf

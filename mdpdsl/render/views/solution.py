@@ -78,7 +78,7 @@ def _method(solution: Solution) -> Inline:
     elif solution.error_bound:
         parts += [", with a proven error of at most ", upper_bound(solution.error_bound)]
         if solution.relative and solution.ok:
-            parts.append(f", and of at most {solution.tolerance:g} of each value")
+            parts.append(f", and of at most {solution.tolerance:g} of each state's value")
     aim = "optimal" if solution.ok else "meant to be played"
     parts.append("." + f" The policy is {aim} from the start, and the values are its own." * bool(solution.prices))
     if solution.model.horizon is not None:
