@@ -124,7 +124,7 @@ def _padded(rows: Rows, side: Side, state: Position, x: Floats) -> tuple[float, 
     for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
         excess, error, leaving, farthest = excess_of(rows, side, state, choice, x)
         move = (excess + error) / max(leaving, TINY)  # a loop back to the state moves with it
-        roomy = side.sign * own + move + 1e-9 * abs(move) + 16 * UNIT * abs(own)
+        roomy = side.sign * own + max(move * (1 + 1e-9), move * (1 - 1e-9)) + 16 * UNIT * abs(own)
         if not side.outward[choice]:
             roomy = min(roomy, farthest)
         worst, target = max(worst, side.sign * excess), max(target, side.sign * roomy)

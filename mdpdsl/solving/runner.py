@@ -86,7 +86,7 @@ class Runner:
                     if self._will_do(answer) or has_settled:
                         break
                     # At discount 1 the number of steps was a guess, and the failed proof gives a better one.
-                    miss = max(1e-3, min(0.5, self.aim / answer.bound))
+                    miss = 1e-3 if self.relative else max(1e-3, min(0.5, self.aim / answer.bound))
                     trigger = residual * miss if problem.discount == 1 else trigger / 2
                 announce(
                     f"{self.backend.name}: step {count:,}" + f", residual {residual:.1e}" * bool(residual < math.inf)
@@ -117,7 +117,16 @@ class Runner:
         def is_enough(proof: Certificate) -> bool:
             return hurry or self._will_do(answer(proof))
 
+        problem = self._with_exact_zeros(problem) if problem.discount == 1 or self.relative else problem
         return answer(certify(problem, step._replace(values=values), is_enough, self.aim, self.relative, _roughly))
+
+    def _with_exact_zeros(self, problem: Problem) -> Problem:
+        """A reward that was added up from outcomes has a radius even where it is 0, which would spoil a plateau."""
+        reward = problem.process.reward
+        if reward.radius is None or not reward.straddles_zero.any() or self.is_approximate():
+            return problem
+        sharpened = Floating(reward.floats * (reward.signs != 0), reward.radius * (reward.signs != 0))
+        return replace(problem, process=replace(problem.process, reward=sharpened))
 
     def _will_do(self, answer: Answer) -> bool:
         return answer.is_within(self.aim, self.relative)

@@ -100,3 +100,13 @@ def test_a_lake_where_a_policy_can_linger_for_ages_is_proven(relative):
     for _ in range(3000):  # scipy's sweeps from 0 stay below V, and by now are close to it
         from_below = np.maximum.reduceat(process.reward.floats + matrix @ from_below, process.choice_start[:-1])
     assert np.abs(solution.values - from_below).max() <= solution.error_bound <= 1e-6
+
+
+def test_a_plateau_is_proven_where_rewards_are_given_for_each_outcome():
+    gymnasium = pytest.importorskip("gymnasium")
+    y, x = np.indices((60, 60))
+    tiles = list(map("".join, np.where((x * 7919 + y * 104729 + x * y * 31) % 1009 % 17 == 5, "H", "F")))
+    tiles[0], tiles[-1] = "S" + tiles[0][1:], tiles[-1][:-1] + "G"
+    solution = mdpdsl.solve(mdpdsl.from_gymnasium(gymnasium.make("FrozenLake-v1", desc=tiles), discount=1), "fast")
+    twin = mdpdsl.solve(Path(arrays.__file__).parent / "models" / "lake.mdp", "fast", constants={"n": 60})
+    assert solution.ok and solution.value() == pytest.approx(twin.value(), abs=1e-6)

@@ -28,7 +28,8 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
     reordered = Subproblem(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
     # Sweeps that round towards 0 leave values that need no more work to be one end of a bracket.
     rows, n_layers = Rows.of(reordered.problem)._replace(discount=problem.gamma * (1 - 16 * UNIT)), len(layer_start) - 1
-    values = _pessimistic(problem, order, distance) if problem.initial is None else problem.initial[order]
+    values, certain = _first_values(problem, order, distance)
+    floor = values[certain]
     policy, stride = np.zeros(len(values), np.uint32), max(1, n_layers * CALL_ENTRIES // rows.size)
     # In a deep and wide model the residual may stay flat for long before it drops, and other methods do worse.
     patience, depth, record, earlier = 4 + min(n_layers, 4 * len(order) / n_layers) / 25, 8, np.inf, None
@@ -37,6 +38,7 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
         before = values.copy()
         for front in range(0, n_layers + depth, stride):
             _wave(ALWAYS, rows, layer_start, values, policy, depth, front, front + stride)
+        values[certain] = np.maximum(values[certain], floor)  # rounding must not tilt their plateau
         step = measured(reordered.problem, values)._replace(policy=policy)
         residual, _ = residual_of(reordered.problem, step, relative)
         yield reordered.restored(step)
@@ -60,16 +62,19 @@ def _outward(problem: Problem) -> tuple[Ints, Ints]:
     return order, np.where(search.reached, search.distance, search.distance.max())[order]
 
 
-def _pessimistic(problem: Problem, order: Ints, distance: Ints) -> Floats:
+def _first_values(problem: Problem, order: Ints, distance: Ints) -> tuple[Floats, Ints]:
     """As if each step cost the most and the way were twice as long, so that the values rise outward from the exits.
 
-    Where no step costs, sweeps from 0 are quickest, but for the values that the graph makes certain.
+    Where no step costs, sweeps from 0 are quickest, but for the values that the graph makes certain. It lists those.
     """
     reward, ends = problem.process.reward.floats, problem.process.ends
     step = reward.min(where=~ends, initial=0)
-    if not step:
-        return certainties(problem)[order]
-    return np.asarray(step * problem.worth_of(2 * distance) + reward.min(where=ends, initial=0))
+    if problem.initial is not None:
+        return problem.initial[order], order[:0]
+    if step:
+        return np.asarray(step * problem.worth_of(2 * distance) + reward.min(where=ends, initial=0)), order[:0]
+    values = certainties(problem)[order]
+    return values, np.flatnonzero(values)
 
 
 def _extrapolate(values: Floats, change: Floats, earlier: Floats) -> bool:
