@@ -14,6 +14,8 @@ from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.numerics.bellman import best_values, first_reaching
 from mdpdsl.numerics.problem import GaveUp, Problem
 
+_UNSCALED = {"simplex_scale_strategy": 0}
+
 
 @dataclass(frozen=True)
 class Optimum:
@@ -32,7 +34,9 @@ def solve_program(
         raise GaveUp("the rewards are beyond the range of floats")
     program = linear_program(problem, reward, weights, choices, job.keep_to_budget)
     occupancy = np.zeros(process.n_choices)
-    values, occupancy[choices] = run_highs(program, job, None if basis is None else np.isin(choices, basis))
+    tight = None if basis is None else np.isin(choices, basis)
+    # Probabilities need no scaling, and with it HiGHS fails to take up some optimal bases.
+    values, occupancy[choices] = run_highs(program, job, tight, **({} if tight is None else _UNSCALED))
     policy = first_reaching(process, occupancy, best_values(process, occupancy))
     return Optimum(values, occupancy, policy)
 

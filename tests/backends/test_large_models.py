@@ -95,3 +95,18 @@ action move(dx in -1..1, dy in -1..1) when abs(dx) + abs(dy) == 1:
     assert np.isnan(solution.values[-1])
     with pytest.raises(mdpdsl.SpecError, match="not proven by rtdp"):
         solution.value((299, 299))
+
+
+def test_lp_takes_up_the_basis_of_two_queues():
+    model = mdpdsl.loads("""discount 0.98
+state a in 0..60
+state b in 0..60
+cost a + 2 * b
+action serve(first in bool, quick in bool):
+    x ~ bernoulli(0.25)
+    y ~ bernoulli(0.2)
+    done ~ bernoulli(0.8 if quick else 0.45)
+    a', b' = clamp(a + x - (done and first), 0, 60), clamp(b + y - (done and not first), 0, 60)
+""")
+    program, iterated = mdpdsl.solve(model, "lp"), mdpdsl.solve(model, "vi")
+    assert program.ok and np.abs(program.values - iterated.values).max() <= 1e-6
