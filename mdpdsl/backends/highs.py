@@ -14,8 +14,6 @@ from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.numerics.bellman import best_values, first_reaching
 from mdpdsl.numerics.problem import GaveUp, Problem
 
-_UNSCALED = {"simplex_scale_strategy": 0}
-
 
 @dataclass(frozen=True)
 class Optimum:
@@ -35,8 +33,11 @@ def solve_program(
     program = linear_program(problem, reward, weights, choices, job.keep_to_budget)
     occupancy = np.zeros(process.n_choices)
     tight = None if basis is None else np.isin(choices, basis)
-    # Probabilities need no scaling, and with it HiGHS fails to take up some optimal bases.
-    values, occupancy[choices] = run_highs(program, job, tight, **({} if tight is None else _UNSCALED))
+    try:
+        values, occupancy[choices] = run_highs(program, job, tight)
+    except GaveUp:  # with its scaling HiGHS fails to take up some optimal bases, and without it is slower
+        job.keep_to_budget()
+        values, occupancy[choices] = run_highs(program, job, tight, simplex_scale_strategy=0)
     policy = first_reaching(process, occupancy, best_values(process, occupancy))
     return Optimum(values, occupancy, policy)
 

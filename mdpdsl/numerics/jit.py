@@ -88,8 +88,8 @@ class Kernel(Generic[_P, _R]):
         # Reordering sums is safe, since the certifier's error term holds for any order.
         options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
         with _registering:
-            while _unregistered:
-                numba.extending.register_jitable(forceinline=True, **options)(_unregistered.pop())
+            while _unregistered:  # without reference counts, which can cost a helper four times its arithmetic
+                numba.extending.register_jitable(forceinline=True, _nrt=False, **options)(_unregistered.pop())
         # numba names its cache after the function, and watches that one file. It would miss an edit to a helper.
         self._loop.__qualname__ += "_" + hashlib.sha256(_ingredients(self._loop).encode()).hexdigest()[:12]
         try:
@@ -108,7 +108,7 @@ def twin_of(vectorised: Callable[..., object]) -> Callable[[Callable[_P, _R]], K
 
 
 def inlined(helper: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Mark a function that kernels call."""
+    """Mark a function that kernels call. It must make no new array."""
     _unregistered.append(helper)
     return helper
 

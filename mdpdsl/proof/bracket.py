@@ -68,10 +68,11 @@ def excess_of(rows: Rows, side: Side, state: Position, choice: Position, x: Floa
     rise = size = widest = radius = total = moving = 0.0
     farthest = -np.inf
     for k in range(first, last):
-        step, p = side.sign * (x[rows.successor[k]] - own), rows.probability[k]
+        after, p = rows.successor[k], rows.probability[k]
+        value = side.sign * x[after]
+        step = value - side.sign * own
         rise, size, widest, total = rise + p * step, size + p * abs(step), max(widest, abs(step)), total + p
-        if rows.successor[k] != state:
-            moving, farthest = moving + p, max(farthest, side.sign * x[rows.successor[k]])
+        moving, farthest = moving + p * (after != state), max(farthest, value if after != state else -np.inf)
         if len(side.probability_radius):
             radius += side.probability_radius[k] * (abs(step) + abs(own) * side.leaks[choice])
     leak = 0.0
