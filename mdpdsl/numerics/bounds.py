@@ -41,7 +41,7 @@ def lowered_by_distance(problem: Problem, upper: Floats) -> Floats:
     return np.asarray(np.minimum(upper, best_inner * problem.worth_of(distance) + problem.gamma**distance * upper))
 
 
-def certainties(problem: Problem) -> Floats:
+def certain_values(problem: Problem) -> Floats:
     """If only the exits pay: the largest prize, in the states that can be sure of it; the worst, where none can
     escape it; and elsewhere 0. Sweeps would only creep up to these values (Baier and Katoen, section 10.6.1).
     """

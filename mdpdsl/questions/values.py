@@ -95,11 +95,10 @@ def solve(
 
     def answer(model: Model) -> Solution:
         aimed = model if of is None else model.of(of)
-        found = (
-            _formulas(aimed, symbolic, None, stage)
-            if symbolic
-            else with_quantities(decided(aimed, _from(initial, aimed, settings)))
-        )
+        if symbolic:
+            found = _formulas(aimed, symbolic, None, stage)
+        else:
+            found = with_quantities(decided(aimed, _beginning_from(initial, aimed, settings)))
         return found if of is None else replace(found, set_aside=model.constraints)
 
     try:
@@ -173,9 +172,8 @@ def evaluate(
     def answer(model: Model) -> Solution:
         aimed = model if of is None else replace(model.of(of), constraints=model.constraints)
         if not symbolic:
-            return with_quantities(
-                policy_value(aimed, resolve_policy(model, policy, tolerance), _from(initial, aimed, settings))
-            )
+            played = resolve_policy(model, policy, tolerance)
+            return with_quantities(policy_value(aimed, played, _beginning_from(initial, aimed, settings)))
         # A declared policy goes by name, since its probabilities may depend on the symbols.
         if isinstance(policy, str) and model.origin is not None and policy in model.origin.policy_names:
             return _formulas(aimed, symbolic, policy, stage)
@@ -184,7 +182,7 @@ def evaluate(
     return _delivered(answer, model, roster, state, stage, q).presented(decimals=decimals, title=title)
 
 
-def _from(initial: Solution | ArrayLike | None, model: Model, settings: Settings) -> Settings:
+def _beginning_from(initial: Solution | ArrayLike | None, model: Model, settings: Settings) -> Settings:
     """It is only a guess, so where it has no finite value, 0 will do."""
     if initial is None:
         return settings
@@ -204,9 +202,8 @@ def with_quantities(solution: Solution) -> Solution:
     names = [] if solution.interrupted else [name for name in model.quantities if name not in found]
     for name in names:
         with suppress(SpecError):
-            settings = Settings(
-                "exact" if solution.is_exact else "fast", solution.tolerance, None, math.inf, solution.relative
-            )
+            backend = "exact" if solution.is_exact else "fast"
+            settings = Settings(backend, solution.tolerance, budget=math.inf, relative=solution.relative)
             found[name] = solved(model.of(name), solution.policy, settings)
     return replace(solution, quantities={name: found[name] for name in model.quantities if name in found})
 

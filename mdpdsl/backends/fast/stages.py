@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mdpdsl.algorithms.backward_induction import backward_induction
 from mdpdsl.core.arrays import Floats
 from mdpdsl.numerics.bellman import backup
 from mdpdsl.numerics.inplace import Rows, back_up_state
@@ -16,8 +17,7 @@ def repeated_backups(problem: Problem, values: Floats, horizon: int) -> None:
     if size < THREAD_ENTRIES and len(values) > 2 and is_worth_compiling(horizon * (size + NUMPY_CALL_ENTRIES), True):
         _induct(ALWAYS, Rows.of(problem), values)
     else:
-        for stage in reversed(range(len(values) - 1)):
-            values[stage] = backup(problem, values[stage + 1])
+        values[-2::-1] = list(backward_induction([problem] * (len(values) - 1), values[-1], backup))
 
 
 @kernel

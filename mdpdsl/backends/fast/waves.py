@@ -11,7 +11,7 @@ import numpy as np
 
 from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.core.arrays import Floats, Ints
-from mdpdsl.numerics.bounds import certainties
+from mdpdsl.numerics.bounds import certain_values
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
 from mdpdsl.numerics.jit import ALWAYS, kernel
@@ -73,7 +73,7 @@ def _first_values(problem: Problem, order: Ints, distance: Ints) -> tuple[Floats
         return problem.initial[order], order[:0]
     if step:
         return np.asarray(step * problem.worth_of(2 * distance) + reward.min(where=ends, initial=0)), order[:0]
-    values = certainties(problem)[order]
+    values = certain_values(problem)[order]
     return values, np.flatnonzero(values)
 
 
