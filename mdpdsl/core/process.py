@@ -76,6 +76,12 @@ class Process:
         return int(np.diff(self.outcome_start).max(initial=0))
 
     @cached_property
+    def seldom_branches(self) -> bool:
+        """Whether more choices have one outcome than several."""
+        sizes = np.diff(self.outcome_start)
+        return bool(np.count_nonzero(sizes == 1) > np.count_nonzero(sizes > 1))
+
+    @cached_property
     def leads_nowhere(self) -> Bools:
         """For each state, whether every choice ends the episode for certain."""
         return np.asarray(np.diff(self.outcome_start[self.choice_start]) == 0)

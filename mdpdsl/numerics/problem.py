@@ -10,6 +10,7 @@ from mdpdsl.core.arrays import Array, Floats, Ints
 from mdpdsl.core.columns import Column
 from mdpdsl.core.numbers import Number, Rational, to_float
 from mdpdsl.core.process import Process
+from mdpdsl.numerics.graphs.components import Components, end_components
 from mdpdsl.numerics.graphs.search import Search, search_backward
 from mdpdsl.numerics.graphs.strong import Decomposition, decompose
 from mdpdsl.numerics.tuning import GUESSED_STEPS
@@ -41,6 +42,10 @@ class Problem:
     @cached_property
     def decomposition(self) -> Decomposition:
         return decompose(self.process)
+
+    @cached_property
+    def end_components(self) -> Components:
+        return end_components(self.process, known=self.decomposition)
 
     @cached_property
     def exits(self) -> Search:

@@ -25,6 +25,9 @@ DENSE_STATES = 500  # a dense solve takes a few milliseconds
 FULL_DENSE_STATES = 2_000  # dense is still quickest where a twentieth of the matrix is filled
 SPARSE_LU_STATES = 10_000  # beyond this, elimination may fill the matrix in, so iterating comes first
 BAND_ENTRIES = 5 * 10**6  # states times bandwidth, which take a browser seconds to eliminate without scipy
+FILL = 8  # entries that state reduction may write for each one of a sweep, before iterating is cheaper
+MOST_FILL = 2 * 10**7  # and in all: 240 MB
+DENSITY = 16  # it goes on in a full matrix once one entry in this many is there
 KRYLOV_ITERATIONS = 100  # before asking whether it still makes headway
 
 # Exact arithmetic. A cost is about the bits in the answer.
@@ -52,14 +55,16 @@ SPREADING_VISITS = 8  # to each state, in spreading one round's gains
 # The search for a proof.
 GUESSED_STEPS = 20_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
 WIDENING_SWEEPS = 400  # to spend on a bracket, which is about what solving for weights costs
+SHALLOW_STATES = 64  # of a component in which a few of those sweeps are tried before policy iteration
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on
 
 # `fast`.
 DIRECT_ENTRIES = 20_000  # up to which policy iteration with direct solves is over before numba would have loaded
-SWEPT_ENTRIES = 100_000  # of a component that is swept where it lies; a larger one repays a copy in a better order
+SWEPT_ENTRIES = 50_000  # of a component that is swept in any order; a larger one repays waves, unless it is thin
 HANDOVER_ENTRIES = 100_000  # that can be swept in the time that it takes to hand a component over
 HANDOVER_STATES = 1_000  # handed over at once, at least
 GREEDY_EVERY = 4  # sweeps of a wave; the others keep to the last policy
+EVALUATE_EVERY = 4  # sweeps of a component, which cost about as much as one state reduction
 DEEPEST_WAVE = 32  # sweeps of one layer, beyond which the wave leaves the cache
 WAVES_A_HALVING = 4  # of the residual; any slower, and policy iteration will be done sooner
 STALLED_ROUNDS = 30  # of inexact policy iteration, within which the residual must halve

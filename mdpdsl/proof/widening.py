@@ -1,7 +1,8 @@
 """The search for a bracket, as in optimistic value iteration (Hartmanns and Kaminski, 2020).
 
 Component by component, move the proposed values a little outward, and sweep until they pass the test of `bracket.py`.
-From outside they only move inward, which is what that test asks. Without cycles one pass is enough.
+From outside they only move inward, which is what that test asks. Without cycles one pass is enough. Where sweeps would
+take long, policy iteration finds how far to move each state.
 """
 
 from typing import NamedTuple
@@ -12,10 +13,11 @@ from mdpdsl.core.arrays import Floats, Ints, frozen
 from mdpdsl.core.columns import TINY
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import inlined, kernel
+from mdpdsl.numerics.parts import Workspace, cut_out, entries_within, iterate
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import SMALLEST, UNIT
 from mdpdsl.numerics.threads import in_halves
-from mdpdsl.numerics.tuning import HANDOVER_STATES
+from mdpdsl.numerics.tuning import EVALUATE_EVERY, HANDOVER_STATES, SHALLOW_STATES
 from mdpdsl.proof.bracket import Side, excess_of
 
 
@@ -27,59 +29,100 @@ class Margins(NamedTuple):
     relative: bool
 
 
+class _End(NamedTuple):
+    """One end of the bracket, which moves away from its `guess`."""
+
+    side: Side
+    x: Floats
+    guess: Floats
+    margins: Margins
+
+
 def widened(problem: Problem, sides: list[Side], ends: list[Floats], margins: Margins, sweeps: int) -> bool:
     """Move each side's end in place. False if one is still moving after the work of this many sweeps."""
     rows, parts, settled = Rows.of(problem), problem.decomposition, []
-    order = parts.order.copy()
-    for large in np.flatnonzero(
-        np.diff(parts.start) > HANDOVER_STATES
-    ).tolist():  # these are read as they lie in memory
+    order, is_large = parts.order.copy(), np.diff(parts.start) > HANDOVER_STATES
+    for large in np.flatnonzero(is_large).tolist():  # these are read as they lie in memory
         order[parts.start[large] : parts.start[large + 1]] = parts.members(large, large + 1)[::-1]
 
     def widen(first: int, last: int) -> None:
         for side, x in zip(sides[first:last], ends[first:last], strict=True):
-            arguments = frozen(order), parts.start, parts.label, x.copy(), x, margins, sweeps * rows.size
-            settled.append(_widen(max(4, sweeps // 4) * rows.size, rows, side, *arguments))
+            arguments = frozen(order), parts.start, parts.label, _End(side, x, x.copy(), margins), Workspace.of(problem)
+            settled.append(_widen(max(4, sweeps // 4) * rows.size, rows, *arguments, sweeps * rows.size))
 
     in_halves(widen, 2, 8 * rows.size)
     return all(settled)
 
 
 @kernel
-def _widen(
-    rows: Rows, side: Side, order: Ints, start: Ints, label: Ints, guess: Floats, x: Floats, margins: Margins, work: int
-) -> bool:
+def _widen(rows: Rows, order: Ints, start: Ints, label: Ints, end: _End, space: Workspace, work: int) -> bool:
     for component in range(len(start) - 1):
         first, last = start[component], start[component + 1]
         if last - first == 1:
-            x[order[first]] = _padded(rows, side, order[first], x)[0]
+            end.x[order[first]] = _padded(rows, end.side, order[first], end.x)[0]
             continue
         states = order[first:last]
-        entries, used = _begin_outside(rows, side, states, label, guess, x, margins)
-        # The test goes round, from where it last failed, until every state has passed since the last sweep.
-        at, passed, sweeps, is_backward = 0, 0, 0, False
-        while passed < len(states):
-            if _padded(rows, side, states[at], x)[1]:
-                at, passed = at + 1 if at + 1 < len(states) else 0, passed + 1
-                continue
-            outward = _sweep(rows, side, states[::-1] if is_backward else states[::1], x, margins.relative)
-            passed, sweeps, work = 0, sweeps + 1, work - entries
-            if work < 0 or not np.isfinite(outward):
-                return False
-            if sweeps > 2 and sweeps & (sweeps - 1) == 0:  # it may have begun too near, or be sweeping the wrong way
-                is_backward = not is_backward and len(states) > HANDOVER_STATES
-                ahead = max(margins.own, 8 * sweeps * outward, (margins.shared - used) / 8)
-                used += ahead
-                for state in states:
-                    x[state] += side.sign * ahead * (abs(x[state]) if margins.relative else 1.0)
+        entries = entries_within(rows, states, space.part)
+        if len(states) <= SHALLOW_STATES and _from_outside(rows, states, label, end, 4 * entries) >= 0:
+            continue
+        if entries and _corrected(rows, states, entries, end, space):
+            continue
+        work = _from_outside(rows, states, label, end, work)
+        if work < 0:
+            return False
     return True
 
 
 @inlined
-def _begin_outside(
-    rows: Rows, side: Side, states: Ints, label: Ints, guess: Floats, x: Floats, margins: Margins
-) -> tuple[int, float]:
+def _corrected(rows: Rows, states: Ints, entries: int, end: _End, space: Workspace) -> bool:
+    """How far each state must move is the value of a problem in which each row earns its excess, and some room.
+
+    False if that is not found, or is too far, as where a policy can linger.
+    """
+    (side, x, guess, margins), row = end, 0
+    cut_out(rows, side.leaks, states, x, True, space.part)
+    for i, state in enumerate(states):
+        space.base[i], space.values[i], x[state] = guess[state], 0.0, guess[state]
+    for state in states:
+        for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
+            excess, error, leaving, _ = excess_of(rows, side, state, choice, x)
+            move = (excess + 2 * error) / max(leaving, TINY) + 32 * UNIT * abs(x[state])
+            space.part.rows.reward[row], row = side.sign * move, row + 1
+    is_near = iterate(space, len(states), entries, TINY / 4, 8 * UNIT, 2.0 * EVALUATE_EVERY) <= 1
+    for i, state in enumerate(states):
+        is_near &= abs(space.values[i]) <= 2 * margins.shared * (abs(x[state]) + SMALLEST if margins.relative else 1.0)
+        x[state] += space.values[i]
+    return is_near
+
+
+@inlined
+def _from_outside(rows: Rows, states: Ints, label: Ints, end: _End, work: int) -> int:
+    """Returns the work that is left, which is negative if it failed."""
+    side, x, _, margins = end
+    entries, used = _begin_outside(rows, states, label, end)
+    # The test goes round, from where it last failed, until every state has passed since the last sweep.
+    at, passed, sweeps, is_backward = 0, 0, 0, False
+    while passed < len(states):
+        if _padded(rows, side, states[at], x)[1]:
+            at, passed = at + 1 if at + 1 < len(states) else 0, passed + 1
+            continue
+        outward = _sweep(rows, side, states[::-1] if is_backward else states[::1], x, margins.relative)
+        passed, sweeps, work = 0, sweeps + 1, work - entries
+        if work < 0 or not np.isfinite(outward):
+            return -1
+        if sweeps > 2 and sweeps & (sweeps - 1) == 0:  # it may have begun too near, or be sweeping the wrong way
+            is_backward = not is_backward and len(states) > HANDOVER_STATES
+            ahead = max(margins.own, 8 * sweeps * outward, (margins.shared - used) / 8)
+            used += ahead
+            for state in states:
+                x[state] += side.sign * ahead * (abs(x[state]) if margins.relative else 1.0)
+    return work
+
+
+@inlined
+def _begin_outside(rows: Rows, states: Ints, label: Ints, end: _End) -> tuple[int, float]:
     """Move a component as far as its successors have moved, and by the margins. Returns its entries, and how far."""
+    side, x, guess, margins = end
     shift, extreme, earns, entries = 0.0, -np.inf, False, 0
     for state in states:
         for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
@@ -97,7 +140,7 @@ def _begin_outside(
     level = np.inf if earns else extreme + least * (abs(extreme) if margins.relative else 1.0)
     for state in states:
         x[state] = side.sign * min(
-            level, side.sign * x[state] + most * (abs(guess[state]) if margins.relative else 1.0)
+            level, side.sign * guess[state] + most * (abs(guess[state]) if margins.relative else 1.0)
         )
     return entries, most
 

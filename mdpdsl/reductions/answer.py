@@ -60,9 +60,9 @@ class Answer:
     def is_within(self, tolerance: float, relative: bool) -> bool:
         if not relative or self.bound in (0, np.inf):
             return self.bound <= tolerance
-        # The true value may be the smaller of the two.
-        is_close = self.state_errors * (1 + tolerance) <= tolerance * (np.abs(self.value.floats) + SMALLEST)
-        return bool(is_close.all(where=True if self.known is None else self.known))
+        room = np.abs(self.value.floats) + SMALLEST
+        room *= tolerance / (1 + tolerance)  # the true value may be the smaller of the two
+        return bool((self.state_errors <= room).all(where=True if self.known is None else self.known))
 
     def taken(self, states: Index) -> "Answer":
         """With what it says of each state taken from these states. The caller must replace the policy."""

@@ -48,7 +48,7 @@ FAULTS = {
     "a proper policy may stay": ("reductions.total:solve_total", "not must_end", "True", PROPER),
     "staying pays": ("reductions.total:solve_total", "repeated(ZERO,", "repeated(ZERO + 2,", PACE_OR_WIN),
     "a tie may wait for ever": ("reductions.ties:first_written", "if failing.any()", "if False", PACE_OR_WIN),
-    "a loop that pays is dropped": ("reductions.total.loops:without_idle_loops", "& is_free", "", MILL),
+    "a loop that pays is dropped": ("reductions.total.idle:ending_when_idle", "& is_free", "", MILL),
     "inf is taken for -inf": ("reductions.total.infinite:FiniteStates", "[np.inf, -np.inf]", "[-np.inf] * 2", MILL),
     "-inf is taken for inf": ("reductions.total.infinite:FiniteStates", "[np.inf, -np.inf]", "[np.inf] * 2", TRAP),
     "a cost is taken for 0": ("reductions.total.cycles:possible_signs", "signs < 0", "signs < -1", TRAP),

@@ -15,6 +15,7 @@ from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import members, owners
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.jit import has_numba
+from mdpdsl.numerics.parts import is_thin
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.rounding import rounding_error
 from mdpdsl.numerics.tuning import COMPILED_ENTRIES, DENSE_STATES, DIRECT_ENTRIES, NUMPY_SPEED_UP, PLAIN_ROUNDS
@@ -26,7 +27,7 @@ def steps(problem: Problem, job: Job) -> Iterator[Step]:
         # A direct solve is only accurate beside the largest value, and beside the largest probability.
         return by_components(problem, job, _directly) if job.relative or _has_rare_exit(problem) else _directly(problem)
     solve = partial(_iteratively, relative=job.relative)
-    if _has_a_way_out(process) and not _is_one_piece(problem):
+    if _has_a_way_out(process) and (not _is_one_piece(problem) or is_thin(problem)):
         return by_components(problem, job, solve)
     return solve(problem, job.tolerance / 2 / problem.effective_horizon)
 
@@ -66,7 +67,7 @@ def _iteratively(problem: Problem, target: float, relative: bool) -> Iterator[St
 
 def _is_one_piece(problem: Problem) -> bool:
     """Whether one component has most of the states, so that cutting it out would only cost a copy."""
-    return bool(2 * np.diff(problem.decomposition.start).max() > problem.process.n_states)
+    return 2 * problem.decomposition.largest > problem.process.n_states
 
 
 def _has_rare_exit(problem: Problem) -> bool:

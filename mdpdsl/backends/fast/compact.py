@@ -5,11 +5,12 @@ numpy allocates the copies, since it asks for huge pages and numba does not.
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Floats, Ints, offsets
+from mdpdsl.core.arrays import Bools, Floats, Ints, frozen, offsets
 from mdpdsl.core.columns import Floating
 from mdpdsl.core.process import Process
 from mdpdsl.numerics.inplace import Rows
 from mdpdsl.numerics.jit import ALWAYS, kernel
+from mdpdsl.numerics.parts import Part, cut_out
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.threads import in_halves
 
@@ -44,23 +45,23 @@ def places_among(choices: Ints, policy: Ints) -> Ints | None:
 class Subproblem:
     """Some states in a given order, with the values of the others paid on leaving. Their V is the same."""
 
-    def __init__(self, problem: Problem, states: Ints, values: Floats, place: Ints, unloop: bool = False) -> None:
-        """`place` is -1 for every state. It is borrowed, so that a small part of a large model costs little.
+    def __init__(
+        self, problem: Problem, states: Ints, values: Floats, place: Ints | None = None, unloop: bool = False
+    ) -> None:
+        """A `place` may be borrowed from another `Part`, so that a small part of a large model costs little.
 
         `unloop` divides the self-loops out, which speeds up sweeps.
         """
         p, self._states = problem.process, states
         first, after = p.choice_start[states], p.choice_start[states + 1]
-        choice_start = offsets(after - first)
-        self._choice_shift = first - choice_start[:-1].astype(np.int64)
-        n_choices, most = choice_start[-1], (p.outcome_start[after] - p.outcome_start[first]).sum()
-        start, reward, ends = np.zeros(n_choices + 1, np.int32), np.empty(n_choices), np.empty(n_choices, bool)
-        successor, probability = np.empty(most, np.int32), np.empty(most)
-        place[states] = np.arange(len(states), dtype=np.int32)
-        copy = Rows(choice_start, start, successor, probability, reward, problem.gamma)
-        _cut_out(ALWAYS, Rows.of(problem), p.ends, states, place, values, unloop, copy, ends)
-        place[states], kept = -1, slice(start[-1])
-        process = Process(choice_start, start, successor[kept], Floating(probability[kept]), Floating(reward), ends)
+        choice_start, most = offsets(after - first), (p.outcome_start[after] - p.outcome_start[first]).sum()
+        self._choice_shift = first - choice_start[:-1]
+        part = Part.of(problem, len(states), choice_start[-1], most, place)
+        _cut_out(ALWAYS, Rows.of(problem), p.ends, frozen(states), values, unloop, part)
+        _, start, successor, probability, reward, _ = part.rows
+        kept, ends = slice(start[-1]), part.exits > 0
+        numbers = Floating(probability[kept]), Floating(reward)
+        process = Process(choice_start, start.view(np.int32), successor[kept].view(np.int32), *numbers, ends)
         self.problem = Problem(process, problem.discount, initial=None if problem.initial is None else values[states])
 
     def copy_back(self, step: Step, values: Floats, policy: Ints) -> None:
@@ -116,27 +117,5 @@ def _filter(choice_start: Ints, q: Floats, level: Floats, choices: Ints, start: 
 
 
 @kernel
-def _cut_out(
-    rows: Rows, ended: Bools, order: Ints, place: Ints, values: Floats, unloop: bool, copy: Rows, ends: Bools
-) -> None:
-    _, start, successor, p, reward, _ = copy
-    row = at = np.uint32(0)
-    for state in order:
-        for choice in range(rows.choice_start[state], rows.choice_start[state + 1]):
-            first, last, stay = rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)], 0.0
-            for k in range(first, last if unloop else first):
-                if rows.successor[k] == state:
-                    stay += rows.discount * rows.probability[k]
-            divides = 0 < stay < 1 - 1e-6  # any nearer to 1, and the division would magnify the rounding
-            visits = 1 / (1 - stay) if divides else 1.0
-            earned, leaves = rows.reward[choice], ended[choice]
-            for k in range(first, last):
-                after, share = rows.successor[k], rows.probability[k]
-                if place[after] < 0:
-                    earned, leaves = earned + rows.discount * share * values[after], True
-                elif not (divides and after == state):
-                    successor[at], p[at] = place[after], share * visits
-                    at += np.uint32(1)
-            reward[row], ends[row] = earned * visits, leaves
-            row += np.uint32(1)
-            start[row] = at
+def _cut_out(rows: Rows, ends: Bools, states: Ints, values: Floats, unloop: bool, part: Part) -> None:
+    cut_out(rows, ends, states, values, unloop, part)

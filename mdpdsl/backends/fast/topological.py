@@ -1,7 +1,7 @@
 """Component by component, downstream first (Dai, Mausam, Weld and Goldsmith, 2011).
 
-Once its successors are solved, a single state needs one backup, and a component that converges quickly a few sweeps in
-place. One that is large, or converges slowly, is cut out and handed to a stronger method.
+Once its successors are solved, a single state needs one backup, and most components a few rounds of policy iteration.
+One that is too large for that, or converges slowly, is handed to a stronger method.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,10 +14,11 @@ from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import inlined, kernel
+from mdpdsl.numerics.parts import Workspace, cut_out, entries_within, iterate
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import residual_of
 from mdpdsl.numerics.rounding import SMALLEST, magnitude, rounding_error
-from mdpdsl.numerics.tuning import HANDOVER_ENTRIES, HANDOVER_STATES, SWEPT_ENTRIES
+from mdpdsl.numerics.tuning import HANDOVER_ENTRIES, HANDOVER_STATES
 
 
 def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], Iterable[Step]]) -> Iterator[Step]:
@@ -25,17 +26,18 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
     process, parts, rows = problem.process, problem.decomposition, Rows.of(problem)
     values, policy = problem.first_values.copy(), process.first_choices
     floor, target = rounding_error(process, np.ones(1)) / 4, job.tolerance / 2 / problem.effective_horizon
-    place, graph = np.full(process.n_states, -1, np.int32), (parts.order, parts.start)
+    space, graph = Workspace.of(problem), (parts.order, parts.start)
     while True:
-        done, residual, aims = 0, 0.0, (0.0, max(target, floor)) if job.relative else (target + SMALLEST, floor)
+        done, residual, share = 0, 0.0, max(target, floor)
+        aims, unit = ((share * SMALLEST, share), share) if job.relative else ((target + SMALLEST, floor), target)
         while True:
-            done, change = _sweep(4 * rows.size, rows, process.ends, *graph, done, values, policy, aims)
-            residual = max(residual, change)
+            done, change = _sweep(4 * rows.size, rows, process.ends, *graph, done, values, policy, space, aims)
+            residual = max(residual, change * unit)
             if done == len(parts.start) - 1:
                 break
             # Slow components come in crowds, and handing them over one at a time would cost more than solving them.
             end = min(int(parts.start.searchsorted(parts.start[done] + HANDOVER_STATES)), len(parts.start) - 1)
-            part = Subproblem(problem, parts.members(done, end), values, place)
+            part = Subproblem(problem, parts.members(done, end), values, space.part.place)
             for step in solve(part.problem, target):
                 job.keep_to_budget()
                 change, rounding = residual_of(part.problem, step, job.relative)
@@ -58,10 +60,11 @@ def _sweep(
     first: int,
     values: Floats,
     policy: Ints,
+    space: Workspace,
     aims: tuple[float, float],
 ) -> tuple[int, float]:
-    """Solve the components from the `first`, until no change is more than `absolute` plus a share `relative` of its
-    value. Returns the first that it leaves unsolved, and the largest last change before it, measured likewise.
+    """Solve the components from the `first`. Returns the first that it leaves unsolved, and the largest last change
+    before it, as a multiple of the aim.
     """
     residual, (absolute, relative) = 0.0, aims
     for component in range(first, len(start) - 1):
@@ -69,24 +72,19 @@ def _sweep(
         if end - begin == 1:
             values[order[begin]], policy[order[begin]] = _settled(rows, ends, order[begin], values)
             continue
-        states, entries = order[begin:end], np.int64(0)
-        for state in states:
-            entries += rows.outcome_start[rows.choice_start[state + 1]] - rows.outcome_start[rows.choice_start[state]]
-        if entries > SWEPT_ENTRIES:
+        states = order[begin:end]
+        entries = entries_within(rows, states, space.part)
+        if not entries:
             return component, residual
-        patience, record, is_moving = 8 + HANDOVER_ENTRIES / entries, np.inf, True
-        while is_moving:
-            change, is_moving = 0.0, False
-            for state in states:
-                best, policy[state] = _settled(rows, ends, state, values)
-                moved, values[state] = abs(best - values[state]), best
-                is_moving |= moved > absolute + relative * abs(best)
-                change = max(change, moved if absolute else moved / (abs(best) + SMALLEST))
-            # Each halving of the change earns three more sweeps.
-            patience += 3 * min(np.log2(record / change), 8) - 1 if 0 < change < record else -1
-            record = min(record, change)
-            if patience < 0:
-                return component, residual
+        cut_out(rows, ends, states, values, True, space.part)
+        for i, state in enumerate(states):
+            space.values[i] = values[state]
+        change = iterate(space, len(states), entries, absolute, relative, 8 + HANDOVER_ENTRIES / entries)
+        if change > 1:
+            return component, residual
+        for i, state in enumerate(states):
+            values[state] = space.values[i]
+            policy[state] = rows.choice_start[state] + (space.policy[i] - space.part.rows.choice_start[i])
         residual = max(residual, change)
     return len(start) - 1, residual
 

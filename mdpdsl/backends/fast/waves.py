@@ -25,7 +25,7 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
     """It ends when it stops making good progress."""
     order, distance = _outward(problem)
     layer_start = np.flatnonzero(np.diff(distance, prepend=-1, append=-1)).astype(np.uint32)
-    reordered = Subproblem(problem, order, problem.first_values, np.empty(len(order), np.int32), unloop=True)
+    reordered = Subproblem(problem, order, problem.first_values, unloop=True)
     # Sweeps that round towards 0 leave values that need no more work to be one end of a bracket.
     rows, n_layers = Rows.of(reordered.problem)._replace(discount=problem.gamma * (1 - 16 * UNIT)), len(layer_start) - 1
     values, certain = _first_values(problem, order, distance)

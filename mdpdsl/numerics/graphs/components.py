@@ -62,17 +62,18 @@ def end_components(process: Process, allowed: Bools | None = None, known: Decomp
     if known:
         _drop_leaving(process.size, *graph, known.label.copy(), inner)
     label: Ints = np.zeros(process.n_states, np.int32)
-    reach = 16
+    reach = 0
     while inner.any():
         parts, count = decompose(process, inner), np.count_nonzero(inner)
         label = parts.label.copy()
         changed = _drop_leaving(process.size, *graph, label, inner)
         if np.count_nonzero(inner) == count:
             break
-        start, source = incoming(process, inner.copy(), np.arange(process.n_choices))
-        _peel(process.size, *graph, process.state_of, start, source, inner, changed, reach)
-        reach = min(2 * reach, process.size)
-    owners = process.choice_start.searchsorted(np.flatnonzero(inner), "right") - 1
+        if 2 * np.count_nonzero(inner) > count:  # at this rate, whole passes could be too many
+            start, source = incoming(process, inner.copy(), np.arange(process.n_choices))
+            _peel(process.size, *graph, process.state_of, start, source, inner, changed, reach)
+            reach = min(2 * reach + 16, process.size)
+    owners = process.state_of[inner]
     states = owners[np.diff(owners, prepend=-1) > 0]
     _, first, number = np.unique(label[states], return_index=True, return_inverse=True)
     of_state = np.full(process.n_states, OUTSIDE)

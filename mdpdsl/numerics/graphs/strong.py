@@ -1,6 +1,7 @@
 """Strongly connected components: the sets of states that can all reach one another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,11 @@ class Decomposition:
     order: Ints  # the states, component after component; within one, most come after their successors
     start: Ints  # where each component begins in that order, and one more
     label: Ints  # for each state, where its component begins
+
+    @cached_property
+    def largest(self) -> int:
+        """How many states the largest has."""
+        return int(np.diff(self.start).max(initial=0))
 
     def members(self, first: int, last: int) -> Ints:
         """The states of the components `first` .. `last - 1`, in rising order."""

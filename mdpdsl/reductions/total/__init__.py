@@ -27,17 +27,16 @@ from mdpdsl.reductions.collapse import Collapse
 from mdpdsl.reductions.restriction import Restriction
 from mdpdsl.reductions.ties import first_written
 from mdpdsl.reductions.total.cycles import NoTotal, classify, possible_signs
+from mdpdsl.reductions.total.idle import ending_when_idle
 from mdpdsl.reductions.total.infinite import FiniteStates, cannot_be_sure
-from mdpdsl.reductions.total.loops import without_idle_loops
 from mdpdsl.reductions.total.zero_mean import ZeroMeanCycles
 
 
 def solve_total(problem: Problem, solver: Solver, must_end: bool = False) -> Answer:
     """With `must_end`, staying in a cycle for ever is no option. Every state must then be able to end."""
     pays, costs = possible_signs(problem.process.reward, solver)
-    problem = problem if must_end else without_idle_loops(problem, ~(pays | costs))
-    process = problem.process
-    components = end_components(process, known=problem.decomposition)
+    problem = problem if must_end else ending_when_idle(problem, ~(pays | costs))
+    process, components = problem.process, problem.end_components
     if not len(components):
         return solver.solve(problem)
     is_idle = not (components.inner & (pays | costs)).any()
@@ -45,7 +44,7 @@ def solve_total(problem: Problem, solver: Solver, must_end: bool = False) -> Ans
     if len(idle):
         collapse = Collapse(problem, idle, repeated(ZERO, len(idle)), np.full(len(idle), not must_end))
         with _choices_being(collapse.origin):
-            busy = None if is_idle else end_components(collapse.problem.process, known=collapse.problem.decomposition)
+            busy = None if is_idle else collapse.problem.end_components
             collapsed = _solve_busy(collapse.problem, busy, solver, must_end)
         answer, may_idle = collapse.lift(collapsed), collapse.may_stay(collapsed)
     else:
