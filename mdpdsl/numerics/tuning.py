@@ -55,6 +55,8 @@ SPREADING_VISITS = 8  # to each state, in spreading one round's gains
 # The search for a proof.
 GUESSED_STEPS = 20_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
 WIDENING_SWEEPS = 400  # to spend on a bracket, which is about what solving for weights costs
+FIRST_SWEEPS = 16  # of those, before waves take over, which are cheaper but need a copy
+RAISING_WAVES = 100  # of those, which cost about as much as all the sweeps
 SHALLOW_STATES = 64  # of a component in which a few of those sweeps are tried before policy iteration
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on
 
@@ -63,9 +65,9 @@ DIRECT_ENTRIES = 20_000  # up to which policy iteration with direct solves is ov
 SWEPT_ENTRIES = 50_000  # of a component that is swept in any order; a larger one repays waves, unless it is thin
 HANDOVER_ENTRIES = 100_000  # that can be swept in the time that it takes to hand a component over
 HANDOVER_STATES = 1_000  # handed over at once, at least
-GREEDY_EVERY = 4  # sweeps of a wave; the others keep to the last policy
+GREEDY_EVERY = 4  # sweeps of a shallow wave, and a deep one has four such; the others keep to the last policy
 EVALUATE_EVERY = 4  # sweeps of a component, which cost about as much as one state reduction
-DEEPEST_WAVE = 32  # sweeps of one layer, beyond which the wave leaves the cache
+DEEPEST_WAVE = 64  # sweeps of one layer, beyond which the wave leaves the cache
 WAVES_A_HALVING = 4  # of the residual; any slower, and policy iteration will be done sooner
 STALLED_ROUNDS = 30  # of inexact policy iteration, within which the residual must halve
 

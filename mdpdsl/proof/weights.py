@@ -2,24 +2,32 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from mdpdsl.algorithms.policy_iteration import policy_iteration_in_floats
 from mdpdsl.core.arrays import Bools, Floats, Ints
-from mdpdsl.core.columns import Floating
+from mdpdsl.core.columns import TINY, Floating
 from mdpdsl.numerics.bellman import best_values
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import residual_of
-from mdpdsl.numerics.tuning import DIRECT_ENTRIES, WEIGHT_ROUNDS, WIDENING_SWEEPS
+from mdpdsl.numerics.tuning import DIRECT_ENTRIES, FIRST_SWEEPS, WEIGHT_ROUNDS, WIDENING_SWEEPS
 from mdpdsl.proof.bracket import ABOVE, BELOW, Side, certify_bracket
 from mdpdsl.proof.certificate import Certificate, Residuals, certify_by_discount, discount_slack
-from mdpdsl.proof.widening import Margins, widened
+from mdpdsl.proof.widening import Margins, Pad, widened
 
-Method = Callable[[Problem], Iterable[Step]]
+
+class Methods(NamedTuple):
+    """What the search may borrow from a backend."""
+
+    solve: Callable[[Problem], Iterable[Step]] = policy_iteration_in_floats  # for weights, to a residual of 1/4
+    raised: Callable[[Problem, Floats, Pad], Floats | None] = lambda *_: None  # for an upper end
+
+
+_PLAIN = Methods()
 
 
 def certify(
@@ -28,15 +36,15 @@ def certify(
     is_enough: Callable[[Certificate], bool],
     aim: float | None = None,
     relative: bool = False,
-    method: Method = policy_iteration_in_floats,
+    methods: Methods = _PLAIN,
 ) -> Certificate:
     """The first proof of the step's values that is good enough, or else the best.
 
-    The rest only guides the search. `method` solves for weights, to a residual of 1/4. With an `aim`, the error that
+    The rest only guides the search. With an `aim`, the error that
     will do, it also looks for a bracket. If `relative`, that error is a share of each value.
     """
     best = None
-    for proof in _proofs(problem, step, aim, relative, method) if np.isfinite(step.values).all() else ():
+    for proof in _proofs(problem, step, aim, relative, methods) if np.isfinite(step.values).all() else ():
         if best is not None and not is_enough(proof):
             proof = replace(proof if proof.below < best.below else best, above=min(proof.above, best.above))
         if is_enough(best := proof):
@@ -44,7 +52,7 @@ def certify(
     return best or Certificate(np.inf, np.inf, problem.first_policy if step.policy is None else step.policy)
 
 
-def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, method: Method) -> Iterator[Certificate]:
+def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, methods: Methods) -> Iterator[Certificate]:
     """Cheapest first."""
     process, values, slack = problem.process, step.values, discount_slack(problem)
     if slack > 0:
@@ -56,33 +64,33 @@ def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, met
         least_cost = -process.reward.floats.max(where=~process.ends, initial=-np.inf)
         yield Residuals(problem, values).weigh(max(values.max(), 0) + least_cost - values)[0]
     if aim is None:
-        yield from _by_steps(Residuals(problem, values), step.policy, method)
+        yield from _by_steps(Residuals(problem, values), step.policy, methods)
         return
-    residual = sum(residual_of(problem, step, relative))
-    by_bracket = partial(
-        _by_bracket, problem, values, Margins(16 * np.nan_to_num(residual, posinf=0), aim / 2.5, relative)
-    )
-    is_large, spread = process.size > DIRECT_ENTRIES, 0 * values
+    residual, rounding = residual_of(problem, step, relative)
+    margins = Margins(16 * np.nan_to_num(residual + rounding, posinf=0), aim / 2.5, relative)
+    is_large, spread = process.size > DIRECT_ENTRIES, np.zeros(len(values))
     if is_large:
-        yield from by_bracket(spread, WIDENING_SWEEPS)
-    for proof in _by_steps(Residuals(problem, values), step.policy, method):
+        yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], FIRST_SWEEPS)
+        pad = Pad(TINY, residual + 4 * rounding) if relative else Pad(residual + 4 * rounding)
+        if (upper := methods.raised(problem, values, pad)) is not None:
+            yield from _by_bracket(problem, values, margins._replace(pad=pad), [values.copy(), upper], WIDENING_SWEEPS)
+    for proof in _by_steps(Residuals(problem, values), step.policy, methods):
         yield proof
         if relative and proof.errors is not None:  # which leaves only the tiny values to a bracket
             spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
-    if spread.any() or not is_large:
-        yield from by_bracket(spread, 4)  # few enough to need no compiler
-        yield from by_bracket(spread, WIDENING_SWEEPS)
+    for sweeps in 4, WIDENING_SWEEPS:  # the first are few enough to need no compiler
+        yield from _by_bracket(problem, values, margins, [values - spread, values + spread], sweeps)
 
 
 def _by_bracket(
-    problem: Problem, values: Floats, margins: Margins, spread: Floats, sweeps: int
+    problem: Problem, values: Floats, margins: Margins, ends: list[Floats], sweeps: int
 ) -> Iterator[Certificate]:
-    sides, ends = [Side.of(problem, BELOW), Side.of(problem, ABOVE)], [values - spread, values + spread]
+    sides = [Side.of(problem, BELOW), Side.of(problem, ABOVE)]
     if widened(problem, sides, ends, margins, sweeps) and (proof := certify_bracket(problem, values, sides, ends)):
         yield proof
 
 
-def _by_steps(rows: Residuals, hint: Ints | None, method: Method) -> Iterator[Certificate]:
+def _by_steps(rows: Residuals, hint: Ints | None, methods: Methods) -> Iterator[Certificate]:
     """w = the longest expected time to the end, over the rows that may be best. One policy's time is not enough."""
     problem, process = rows.problem, rows.problem.process
     shortfall = max(0.0, -best_values(process, rows.low).min())
@@ -90,7 +98,7 @@ def _by_steps(rows: Residuals, hint: Ints | None, method: Method) -> Iterator[Ce
     if hint is not None:
         tight[hint] = True
     for _ in range(WEIGHT_ROUNDS):
-        steps = _longest_steps(problem, tight, method)
+        steps = _longest_steps(problem, tight, methods)
         if steps is None:
             return
         proof, failed = rows.weigh(steps)
@@ -100,12 +108,12 @@ def _by_steps(rows: Residuals, hint: Ints | None, method: Method) -> Iterator[Ce
         tight |= failed
 
 
-def _longest_steps(problem: Problem, kept: Bools, method: Method) -> Floats | None:
+def _longest_steps(problem: Problem, kept: Bools, methods: Methods) -> Floats | None:
     process = problem.process.restrict(kept)
     counting = Problem(replace(process, reward=Floating(np.ones(process.n_choices))), problem.discount)
     if problem.discount == 1 and not search_backward(process, to_end=True).reached.all():
         return None
-    for step in islice(method(counting), process.n_states + 100):
+    for step in islice(methods.solve(counting), process.n_states + 100):
         if not step.residual > 0.25:  # every row then has m >= 0.75, which is as good as 1
             break
     return step.values if np.isfinite(step.values).all() and step.values.min() >= 0 else None

@@ -21,12 +21,20 @@ from mdpdsl.numerics.tuning import EVALUATE_EVERY, HANDOVER_STATES, SHALLOW_STAT
 from mdpdsl.proof.bracket import Side, excess_of
 
 
+class Pad(NamedTuple):
+    """A little more for each step: an amount, and a share of the value."""
+
+    amount: float = 0.0
+    share: float = 0.0
+
+
 class Margins(NamedTuple):
     """How far outward a component begins, beyond its successors. If `relative`, as a share of each value."""
 
     own: float
     shared: float  # by all components, in proportion to their size
     relative: bool
+    pad: Pad = Pad()  # with which the upper end has been raised; that tilts a plateau, and as much levels it again
 
 
 class _End(NamedTuple):
@@ -106,7 +114,7 @@ def _from_outside(rows: Rows, states: Ints, label: Ints, end: _End, work: int) -
         if _padded(rows, side, states[at], x)[1]:
             at, passed = at + 1 if at + 1 < len(states) else 0, passed + 1
             continue
-        outward = _sweep(rows, side, states[::-1] if is_backward else states[::1], x, margins.relative)
+        outward = _sweep(rows, side, states[::-1] if is_backward else states[::1], x, margins)
         passed, sweeps, work = 0, sweeps + 1, work - entries
         if work < 0 or not np.isfinite(outward):
             return -1
@@ -146,28 +154,29 @@ def _begin_outside(rows: Rows, states: Ints, label: Ints, end: _End) -> tuple[in
 
 
 @inlined
-def _sweep(rows: Rows, side: Side, states: Ints, x: Floats, relative: bool) -> float:
+def _sweep(rows: Rows, side: Side, states: Ints, x: Floats, margins: Margins) -> float:
     """Returns the largest move outward. A state that passes keeps some of its room, or an outward move could travel
     round a cycle for ever.
     """
     outward = 0.0
     for state in states:
-        target, passes = _padded(rows, side, state, x)
+        room = (margins.pad.amount + margins.pad.share * abs(x[state])) / 2 * (side.sign > 0)
+        target, passes = _padded(rows, side, state, x, room)
         moved = side.sign * (target - x[state])
         x[state] = x[state] + side.sign * 0.8 * min(moved, 0.0) if passes else target
         if not passes:
-            outward = np.maximum(outward, moved / (abs(target) + moved) if relative else moved)
+            outward = np.maximum(outward, moved / (abs(target) + moved) if margins.relative else moved)
     return outward
 
 
 @inlined
-def _padded(rows: Rows, side: Side, state: Position, x: Floats) -> tuple[float, bool]:
+def _padded(rows: Rows, side: Side, state: Position, x: Floats, room: float = 0.0) -> tuple[float, bool]:
     """Where the state would pass its test with room to spare, and whether it passes now."""
     own, worst, target = x[state], -np.inf, -np.inf
     for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
         excess, error, leaving, farthest = excess_of(rows, side, state, choice, x)
         move = (excess + error) / max(leaving, TINY)  # a loop back to the state moves with it
-        roomy = side.sign * own + max(move * (1 + 1e-9), move * (1 - 1e-9)) + 16 * UNIT * abs(own)
+        roomy = side.sign * own + max(move * (1 + 1e-9), move * (1 - 1e-9)) + 16 * UNIT * abs(own) + room
         if not side.outward[choice]:
             roomy = min(roomy, farthest)
         worst, target = max(worst, side.sign * excess), max(target, side.sign * roomy)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mdpdsl.backends.fast.waves import raised
 from mdpdsl.backends.job import Job
 from mdpdsl.backends.registry import EXACT, FAST, Backend
 from mdpdsl.core.arrays import Bools, Floats, Ints
@@ -20,7 +21,7 @@ from mdpdsl.numerics.residuals import residual_of
 from mdpdsl.numerics.rounding import rounded_up, rounding_error
 from mdpdsl.numerics.tuning import DENSE_STATES, LEAST_HELPER_SECONDS
 from mdpdsl.proof.certificate import Certificate, certify_exactly
-from mdpdsl.proof.weights import certify
+from mdpdsl.proof.weights import Methods, certify
 from mdpdsl.reductions.answer import BEYOND_FLOATS, INTERRUPTED, Answer, Effort
 from mdpdsl.reductions.ties import first_written
 from mdpdsl.solving.forecast import Forecast
@@ -118,7 +119,8 @@ class Runner:
             return hurry or self._will_do(answer(proof))
 
         problem = self._with_exact_zeros(problem) if problem.discount == 1 or self.relative else problem
-        return answer(certify(problem, step._replace(values=values), is_enough, self.aim, self.relative, _roughly))
+        methods = Methods(_roughly, raised)
+        return answer(certify(problem, step._replace(values=values), is_enough, self.aim, self.relative, methods))
 
     def _with_exact_zeros(self, problem: Problem) -> Problem:
         """A reward that was added up from outcomes has a radius even where it is 0, which would spoil a plateau."""

@@ -13,33 +13,52 @@ from mdpdsl.backends.fast.compact import Subproblem
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.numerics.bounds import certain_values
 from mdpdsl.numerics.graphs.search import search_backward
-from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
-from mdpdsl.numerics.jit import ALWAYS, kernel
+from mdpdsl.numerics.inplace import Position, Rows, q_of
+from mdpdsl.numerics.jit import ALWAYS, has_numba, inlined, kernel
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import measured, residual_of
 from mdpdsl.numerics.rounding import RELATIVE, UNIT
-from mdpdsl.numerics.tuning import CALL_ENTRIES, DEEPEST_WAVE, DIRECT_ENTRIES, GREEDY_EVERY, WAVES_A_HALVING
+from mdpdsl.numerics.tuning import (
+    CALL_ENTRIES,
+    DEEPEST_WAVE,
+    DIRECT_ENTRIES,
+    GREEDY_EVERY,
+    RAISING_WAVES,
+    WAVES_A_HALVING,
+)
+from mdpdsl.proof.widening import Pad
+
+
+class _Layers:
+    """A copy of a problem, in the order of its waves."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.order, self.distance = _outward(problem)
+        self.start = np.flatnonzero(np.diff(self.distance, prepend=-1, append=-1)).astype(np.uint32)
+        self.copy, self.count = Subproblem(problem, self.order, problem.first_values, unloop=True), len(self.start) - 1
+        self.rows, self.policy = Rows.of(self.copy.problem), np.zeros(len(self.order), np.uint32)
+
+    def wave(self, values: Floats, depth: int, pad: Pad | None = None) -> None:
+        # Sweeps that round towards 0 leave values that need no more work to be one end of a bracket.
+        rows = self.rows if pad else self.rows._replace(discount=self.rows.discount * (1 - 16 * UNIT))
+        stride = max(1, self.count * CALL_ENTRIES // rows.size)
+        for front in range(0, self.count + depth, stride):
+            _wave(ALWAYS, rows, self.start, values, self.policy, depth, front, front + stride, pad)
 
 
 def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
     """It ends when it stops making good progress."""
-    order, distance = _outward(problem)
-    layer_start = np.flatnonzero(np.diff(distance, prepend=-1, append=-1)).astype(np.uint32)
-    reordered = Subproblem(problem, order, problem.first_values, unloop=True)
-    # Sweeps that round towards 0 leave values that need no more work to be one end of a bracket.
-    rows, n_layers = Rows.of(reordered.problem)._replace(discount=problem.gamma * (1 - 16 * UNIT)), len(layer_start) - 1
-    values, certain = _first_values(problem, order, distance)
-    floor = values[certain]
-    policy, stride = np.zeros(len(values), np.uint32), max(1, n_layers * CALL_ENTRIES // rows.size)
+    layers = _Layers(problem)
+    values, certain = _first_values(problem, layers.order, layers.distance)
+    floor, reordered = values[certain], layers.copy
     # In a deep and wide model the residual may stay flat for long before it drops, and other methods do worse.
-    patience, depth, record, earlier = 4 + min(n_layers, 4 * len(order) / n_layers) / 25, 8, np.inf, None
-    credit = WAVES_A_HALVING * min(1, rows.size / DIRECT_ENTRIES / 2)  # a small system is solved almost at once
+    patience, depth, record, earlier = 4 + min(layers.count, 4 * len(values) / layers.count) / 25, 8, np.inf, None
+    credit = WAVES_A_HALVING * min(1, layers.rows.size / DIRECT_ENTRIES / 2)  # a small system is solved almost at once
     while patience > 0:
         before = values.copy()
-        for front in range(0, n_layers + depth, stride):
-            _wave(ALWAYS, rows, layer_start, values, policy, depth, front, front + stride)
+        layers.wave(values, depth)
         values[certain] = np.maximum(values[certain], floor)  # rounding must not tilt their plateau
-        step = measured(reordered.problem, values)._replace(policy=policy)
+        step = measured(reordered.problem, values)._replace(policy=layers.policy)
         residual, _ = residual_of(reordered.problem, step, relative)
         yield reordered.restored(step)
         patience += credit * min(np.log2(record / residual), 4) - 1 if 0 < residual < record else -1
@@ -49,6 +68,22 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
         elif residual > record * 1e-3 or record == np.inf:
             depth *= 2
         record = min(record, residual)
+
+
+def raised(problem: Problem, values: Floats, pad: Pad) -> Floats | None:
+    """Values that no backup should raise, from waves in which each row earns a pad: they will do once they rise by
+    less than that. None if that takes too long.
+    """
+    if not has_numba():
+        return None
+    layers = _Layers(problem)
+    upper = values[layers.order]
+    for _ in range(RAISING_WAVES):
+        before = upper.copy()
+        layers.wave(upper, DEEPEST_WAVE, pad)
+        if (upper - before <= 0.9 * DEEPEST_WAVE * (pad.amount + pad.share * np.abs(upper))).all():
+            return layers.copy.restored(Step(upper, policy=layers.policy)).values
+    return None
 
 
 def _outward(problem: Problem) -> tuple[Ints, Ints]:
@@ -89,13 +124,32 @@ def _extrapolate(values: Floats, change: Floats, earlier: Floats) -> bool:
 
 
 @kernel
-def _wave(rows: Rows, layer_start: Ints, values: Floats, policy: Ints, depth: int, first: int, last: int) -> None:
+def _wave(
+    rows: Rows, start: Ints, values: Floats, policy: Ints, depth: int, first: int, last: int, pad: Pad | None
+) -> None:
     """Move the front from layer `first` to `last`."""
     for front in range(first, last):
-        for layer in range(max(0, front - depth), min(front + 1, len(layer_start) - 1)):
-            if (front - layer) % GREEDY_EVERY:
-                for state in range(layer_start[layer], layer_start[layer + 1]):
-                    values[state] = q_of(rows, policy[state], values)
+        for layer in range(max(0, front - depth), min(front + 1, len(start) - 1)):
+            if (front - layer) % max(GREEDY_EVERY, depth // 4):
+                for state in range(start[layer], start[layer + 1]):
+                    values[state] = _padded_q(rows, policy[state], values, pad)
             else:
-                for state in range(layer_start[layer], layer_start[layer + 1]):
-                    values[state], policy[state] = back_up_state(rows, state, values)
+                for state in range(start[layer], start[layer + 1]):
+                    best, best_choice = -np.inf, rows.choice_start[state]
+                    for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
+                        q = _padded_q(rows, choice, values, pad)
+                        if q > best:
+                            best, best_choice = q, choice
+                    values[state], policy[state] = best, best_choice
+
+
+@inlined
+def _padded_q(rows: Rows, choice: Position, values: Floats, pad: Pad | None) -> float:
+    """A pad lifts no row above all its successors, or a plateau on which a policy lingers would rise for ever."""
+    q: float = q_of(rows, choice, values)
+    if pad is None:
+        return q
+    highest = np.inf if rows.reward[choice] else q
+    for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
+        highest = max(highest, values[rows.successor[k]])
+    return min(q + pad.amount + pad.share * abs(q), highest)
