@@ -8,7 +8,7 @@ from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.core.columns import TINY
 from mdpdsl.numerics.inplace import Rows, q_of
 from mdpdsl.numerics.jit import inlined, kernel
-from mdpdsl.numerics.linear.reduction import Scratch, evaluate
+from mdpdsl.numerics.linear.reduction import LEAK, Scratch, evaluate
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.tuning import EVALUATE_EVERY, FILL, HANDOVER_ENTRIES, HANDOVER_STATES, MOST_FILL, SWEPT_ENTRIES
 
@@ -108,8 +108,9 @@ def cut_out(rows: Rows, ends: Bools, states: Ints, values: Floats, unloop: bool,
                 else:
                     successor[at], p[at], moving, at = place[after], share, moving + share, at + _ONE
             out = max(1 - stay - moving, out + TINY) if ends[choice] else out
+            out += LEAK * (stay > 0)
             # It adds up the other outcomes, since 1 - stay may round to nothing.
-            visits = 1 / max(1 - rows.discount + rows.discount * (moving + out), 1e-200) if stay else 1.0
+            visits = 1 / (1 - rows.discount + rows.discount * (moving + out)) if stay else 1.0
             for k in range(start[row], at if stay else start[row]):
                 p[k] *= visits
             reward[row], exits[row] = (rows.reward[choice] + rows.discount * future) * visits, out * visits
@@ -125,7 +126,7 @@ def iterate(space: Workspace, n: int, entries: int, absolute: float, relative: f
     """Policy iteration, with a few sweeps for each improvement; or sweeps alone, if state reduction fills in too much.
 
     Its aim is that no value changes by more than `absolute` plus a share `relative`. It returns the last change as a
-    multiple of that, which is above 1 if it gave up.
+    multiple of that, which is at most 1 unless it gave up.
     """
     rows, values, policy = space.part.rows, space.values[:n], space.policy[:n]
     room = min(FILL * entries + HANDOVER_ENTRIES, len(space.scratch.share))
@@ -142,7 +143,7 @@ def iterate(space: Workspace, n: int, entries: int, absolute: float, relative: f
                 if q > best:
                     best, best_choice = q, choice
             aim = absolute + relative * abs(space.base[state] + best)
-            change = max(change, abs(best - values[state]) / aim)
+            change = np.maximum(change, abs(best - values[state]) / aim)
             if best - kept > aim / 2:  # a switch that only rounding favours might never end an episode
                 policy[state], kept, is_new = best_choice, best, True
             values[state] = kept

@@ -80,7 +80,7 @@ def _sweep(
         for i, state in enumerate(states):
             space.values[i] = values[state]
         change = iterate(space, len(states), entries, absolute, relative, 8 + HANDOVER_ENTRIES / entries)
-        if change > 1:
+        if not change <= 1:
             return component, residual
         for i, state in enumerate(states):
             values[state] = space.values[i]

@@ -15,7 +15,7 @@ from mdpdsl.numerics.jit import inlined
 from mdpdsl.numerics.tuning import DENSITY
 
 _OPEN, _KEPT, _GONE = range(3)  # a state's part in the present round
-_LEAK = 1e-200  # so that a cycle that is never left has huge values, which still tell better from worse
+LEAK = 1e-200  # so that a cycle that is never left has huge values, which still tell better from worse
 _ONE = np.uint32(1)
 
 
@@ -134,7 +134,7 @@ def _still_there(s: Scratch, left: Ints) -> int:
 @inlined
 def _rewrite(s: Scratch, state: Position, first: Position) -> Position:
     """Write its equation at `first`, without itself or the states that are gone. Returns where that ends."""
-    at, earned, exits, moving = first, s.earned[state], s.exits[state] + _LEAK, 0.0
+    at, earned, exits, moving = first, s.earned[state], s.exits[state] + LEAK, 0.0
     for k in range(s.first[state], s.last[state]):
         via, begin, end, weight = s.target[k], np.uint32(k), np.uint32(k + 1), 1.0
         if s.status[via] == _GONE:
@@ -167,8 +167,8 @@ def _solve_densely(s: Scratch, states: Ints, matrix: Floats, values: Floats) -> 
             matrix[i * n + s.slot[s.target[k]]] += s.share[k]
     for last in range(n - 1, -1, -1):
         gone, row = states[last], matrix[last * n : last * n + last]
-        visits = 1 / (row.sum() + s.exits[gone] + _LEAK)
-        earned, exits = s.earned[gone] * visits, (s.exits[gone] + _LEAK) * visits
+        visits = 1 / (row.sum() + s.exits[gone] + LEAK)
+        earned, exits = s.earned[gone] * visits, (s.exits[gone] + LEAK) * visits
         values[gone] = earned
         for k in range(last):
             row[k] *= visits
