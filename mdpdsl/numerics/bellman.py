@@ -9,6 +9,7 @@ import numpy as np
 from mdpdsl.core.arrays import Array, Element, Ints, frozen, group_sums
 from mdpdsl.core.numbers import to_float
 from mdpdsl.core.process import Process
+from mdpdsl.numerics.inplace import dot
 from mdpdsl.numerics.jit import twin_of
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.threads import in_halves
@@ -77,10 +78,7 @@ def _action_values_in_numpy(
 @twin_of(_action_values_in_numpy)
 def _action_values(start: Ints, successor: Ints, p: Array, r: Array, discount: Element, v: Array, q: Array) -> None:
     for choice in range(len(q)):
-        future = 0.0
-        for k in range(start[choice], start[choice + 1]):
-            future += p[k] * v[successor[k]]
-        q[choice] = r[choice] + future * discount
+        q[choice] = r[choice] + dot(p, successor, start[choice], start[choice + 1], v) * discount
 
 
 @twin_of(lambda start, q, best: np.maximum.reduceat(q[: start[-1]], start[:-1], out=best))

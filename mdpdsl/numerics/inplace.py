@@ -37,11 +37,20 @@ class Rows(NamedTuple):
 
 
 @inlined
+def dot(entry: Array, column: Ints, first: Position, last: Position, x: Array) -> Element:
+    """A sparse row times a vector. Rows are short, and two sums side by side beat what the compiler makes of one."""
+    k, end, even, odd = np.int64(first), np.int64(last) - 1, 0, 0
+    while k < end:
+        even += entry[k] * x[column[k]]
+        odd += entry[k + 1] * x[column[k + 1]]
+        k += 2
+    return even + odd + entry[k] * x[column[k]] if k == end else even + odd
+
+
+@inlined
 def q_of(rows: Rows, choice: Position, values: Array) -> Element:
-    future = 0 * rows.discount
-    for k in range(rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]):
-        future += rows.probability[k] * values[rows.successor[k]]
-    return rows.reward[choice] + rows.discount * future
+    first, last = rows.outcome_start[choice], rows.outcome_start[choice + np.uint32(1)]
+    return rows.reward[choice] + rows.discount * dot(rows.probability, rows.successor, first, last, values)
 
 
 @inlined

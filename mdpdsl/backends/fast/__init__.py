@@ -14,11 +14,11 @@ from mdpdsl.backends.fast.waves import waves
 from mdpdsl.backends.job import Job
 from mdpdsl.core.arrays import members, owners
 from mdpdsl.core.process import Process
-from mdpdsl.numerics.jit import has_numba
+from mdpdsl.numerics.jit import has_numba, is_worth_compiling
 from mdpdsl.numerics.parts import is_thin
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.rounding import rounding_error
-from mdpdsl.numerics.tuning import COMPILED_ENTRIES, DENSE_STATES, DIRECT_ENTRIES, NUMPY_SPEED_UP, PLAIN_ROUNDS
+from mdpdsl.numerics.tuning import DENSE_STATES, DIRECT_ENTRIES, PLAIN_ROUNDS
 
 
 def steps(problem: Problem, job: Job) -> Iterator[Step]:
@@ -82,7 +82,7 @@ def _has_rare_exit(problem: Problem) -> bool:
 
 def _is_small(process: Process) -> bool:
     """Whether policy iteration with direct solves is over before numba would have loaded, or there is no numba."""
-    is_dense = process.n_states <= DENSE_STATES and process.size <= COMPILED_ENTRIES * NUMPY_SPEED_UP
+    is_dense = process.n_states <= DENSE_STATES and not is_worth_compiling(process.size, vectorised=True)
     return is_dense or process.size <= DIRECT_ENTRIES or not has_numba()
 
 

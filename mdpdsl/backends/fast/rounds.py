@@ -8,7 +8,7 @@ from mdpdsl.algorithms.policy_iteration import ending
 from mdpdsl.backends.fast.compact import compacted, near_best, places_among
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.numerics.bellman import action_values, best_values, first_reaching
-from mdpdsl.numerics.inplace import Rows, back_up_state
+from mdpdsl.numerics.inplace import Rows, back_up_state, q_of
 from mdpdsl.numerics.jit import ALWAYS, kernel
 from mdpdsl.numerics.linear.krylov import Krylov, is_scattered
 from mdpdsl.numerics.problem import Problem, Step
@@ -93,11 +93,9 @@ class _Evaluator:
     def evaluate(self, chain: Problem, values: Floats, aim: float, floor: float) -> Floats:
         """Bring the residual down to `aim`, but not below `floor`."""
         # A factorisation does little for a chain that jumps about, so plain sweeps may be slower there and still win.
-        spans, slowest = [], 0.93 if is_scattered(chain.process) else 0.75
+        spans, slowest, rows = [], 0.96 if self._mixes and is_scattered(chain.process) else 0.75, Rows.of(chain)
         while self._mixes:
-            previous, values = values, action_values(chain, values)
-            change = values - previous
-            low, high = change.min(), change.max()
+            values, low, high = _backup(rows, values)
             spans.append(high - low)
             if not spans[-1] > 2 * max(aim, floor):
                 # What is left is nearly constant, and sums to a geometric series (MacQueen, 1966).
@@ -121,3 +119,21 @@ def sweep_at_once(rows: Rows, values: Floats) -> tuple[Floats, Ints]:
 def _sweep(rows: Rows, old: Floats, new: Floats, policy: Ints, first: int, last: int) -> None:
     for state in range(np.uint32(first), np.uint32(last)):
         new[state], policy[state] = back_up_state(rows, state, old)
+
+
+def _backup(chain: Rows, values: Floats) -> tuple[Floats, float, float]:
+    """With the least and the largest change."""
+    new, ends = np.empty_like(values), list[float]()
+    in_halves(
+        lambda first, last: ends.extend(_sweep_chain(ALWAYS, chain, values, new, first, last)), len(new), chain.size
+    )
+    return new, min(ends), max(ends)
+
+
+@kernel
+def _sweep_chain(chain: Rows, old: Floats, new: Floats, first: int, last: int) -> tuple[float, float]:
+    low, high = np.inf, -np.inf
+    for state in range(np.uint32(first), np.uint32(last)):
+        new[state] = q_of(chain, state, old)
+        low, high = min(low, new[state] - old[state]), max(high, new[state] - old[state])
+    return low, high

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpdsl.core.arrays import Floats, Ints
 from mdpdsl.core.process import Process
-from mdpdsl.numerics.inplace import Position, Rows
+from mdpdsl.numerics.inplace import Rows, dot
 from mdpdsl.numerics.jit import ALWAYS, inlined, kernel
 from mdpdsl.numerics.problem import Problem
 
@@ -98,27 +98,19 @@ def _factor(system: _System) -> None:
 
 
 @inlined
-def _dot(column: Ints, entry: Floats, first: Position, last: Position, x: Floats) -> float:
-    total = 0.0
-    for k in range(first, last):
-        total += entry[k] * x[column[k]]
-    return total
-
-
-@inlined
 def _multiply(system: _System, x: Floats, product: Floats) -> None:
     for i in range(len(x)):
-        product[i] = _dot(system.column, system.entry, system.start[i], system.start[i + 1], x)
+        product[i] = dot(system.entry, system.column, system.start[i], system.start[i + 1], x)
 
 
 @inlined
 def _precondition(system: _System, source: Floats, x: Floats) -> None:
     start, diagonal, column, _, lu = system
     for i in range(len(x)):
-        x[i] = source[i] - _dot(column, lu, start[i], diagonal[i], x)
+        x[i] = source[i] - dot(lu, column, start[i], diagonal[i], x)
     for back in range(len(x)):
         j = np.uint32(len(x) - 1 - back)
-        x[j] = (x[j] - _dot(column, lu, np.uint32(diagonal[j] + 1), start[j + np.uint32(1)], x)) * lu[diagonal[j]]
+        x[j] = (x[j] - dot(lu, column, np.uint32(diagonal[j] + 1), start[j + np.uint32(1)], x)) * lu[diagonal[j]]
 
 
 @inlined
