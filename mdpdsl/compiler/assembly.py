@@ -1,10 +1,8 @@
 """From a checked program to the arrays of a model."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from mdpdsl.compiler.criterion import clock_of, irrational_discount
 from mdpdsl.compiler.evaluation.headroom import headroom
 from mdpdsl.compiler.evaluation.scope import CURRENT
 from mdpdsl.compiler.findings import describe_state, located
+from mdpdsl.compiler.gathering import Amounts, Gathered, ListedRows, RowTable
 from mdpdsl.compiler.program import CheckedSpec
 from mdpdsl.compiler.rules.accumulator import (
     DISCOUNT,
@@ -32,46 +31,17 @@ from mdpdsl.compiler.states.declarations import StartStates, excluded, expect_st
 from mdpdsl.compiler.states.reachability import BreadthFirstSearch
 from mdpdsl.compiler.states.space import Numbering, Sites, Space
 from mdpdsl.compiler.values import amounts
-from mdpdsl.compiler.values.amounts import Amount, ColumnWriter
+from mdpdsl.compiler.values.amounts import ColumnWriter
 from mdpdsl.compiler.values.grouping import Key, repeats
 from mdpdsl.compiler.values.scattering import scatter
 from mdpdsl.compiler.values.vectors import Value, item
 from mdpdsl.core.arrays import Array, Bools, Ints, offsets
-from mdpdsl.core.columns import TINY, Column, repeated
+from mdpdsl.core.columns import Column
 from mdpdsl.core.diagnostics import Diagnostic, Span, SpecError
 from mdpdsl.core.model import VALUE, Criterion, Model, Quantity, Start
-from mdpdsl.core.process import Leg, Outcomes, Process, Timeline, Timing
+from mdpdsl.core.process import Leg, Outcomes, Timeline, Timing
 from mdpdsl.core.states import States, spell
 from mdpdsl.language.syntax import Place
-
-if TYPE_CHECKING:
-    from sympy.polys.domains import FractionField
-
-
-class _Amounts:
-    """A column for each name, written block by block. Where a block has no such amount, it is 0."""
-
-    def __init__(self, field: "FractionField | None") -> None:
-        self.field, self.size = field, 0
-        self.writers: dict[str, ColumnWriter] = {}
-
-    def write(self, block: dict[str, Amount], size: int, picks: Ints | None = None) -> None:
-        for name in [name for name in block if name not in self.writers]:
-            self.writers[name] = ColumnWriter(self.field)
-            self.writers[name].write(0, self.size)
-        for name, writer in self.writers.items():
-            writer.write(block.get(name, 0), size, picks)
-        self.size += size if picks is None else len(picks)
-
-    def columns(self, exactly: Callable[[str, Ints], Array]) -> dict[str, Column]:
-        """`exactly` computes some entries of a column again, where they were deferred."""
-        return {
-            name: writer.column(TINY if name == PROBABILITY else None, partial(exactly, name))
-            for name, writer in self.writers.items()
-        }
-
-    def zeros(self) -> Column:
-        return repeated(amounts.element(0, self.field), self.size)
 
 
 class Assembly:
@@ -102,11 +72,12 @@ class Assembly:
             self._check_repeated_actions(choices, faults)
         self.rule, self.action = choices.rule, choices.action
         context = replace(self._context(Purpose.EXPECTATION), defers=not self.program.field)
-        start, successor, ends, columns = self._gather(choices, context, faults)
+        gathered = self._gather(choices, context, faults)
+        columns = gathered.columns
         timing = (
             Timing(columns[DURATION], columns[DISCOUNTED] if self.clock.discounts else None) if self.clock else None
         )
-        self.process = Process(offsets(counts), start, successor, columns[PROBABILITY], columns[VALUE], ends, timing)
+        self.process = gathered.process(offsets(counts), timing)
         self._check_time_passes()
         final, (constraints, irrational_bound) = self._final(), constraints_of(self.program)
         unit_discount = None if self.clock else irrational_discount(self.program)
@@ -135,8 +106,8 @@ class Assembly:
     @headroom()
     def itemise(self, wanted: Ints, quantity: str = VALUE) -> Outcomes:
         context = replace(self._context(Purpose.ITEMS), itemised=quantity)
-        start, successor, _, columns = self._gather(self._choices(wanted), context, RuleErrors())
-        outcomes = Outcomes(start, successor, columns[PROBABILITY], columns[EARNED])
+        rows, _, columns = self._gather(self._choices(wanted), context, RuleErrors())
+        outcomes = Outcomes(rows.start, rows.successor, columns[PROBABILITY], columns[EARNED])
         if not self.clock:
             return outcomes
         count = 1 + max((int(name.split()[1]) for name in columns if name.startswith("#leg")), default=0)
@@ -153,23 +124,22 @@ class Assembly:
         return self.rulebook.rules[int(self.rule[choice])].place(state, int(self.action[choice])).span
 
     @headroom()
-    def _again(self, wanted: Ints) -> tuple[Ints, dict[str, Column]]:
-        """Some choices with nothing deferred: the offsets of their outcomes, and their amounts."""
-        start, _, _, columns = self._gather(self._choices(wanted), self._context(Purpose.EXPECTATION), RuleErrors())
-        return start, columns
+    def _again(self, wanted: Ints) -> Gathered:
+        """Some choices with nothing deferred."""
+        return self._gather(self._choices(wanted), self._context(Purpose.EXPECTATION), RuleErrors())
 
     def _exactly(self, name: str, wanted: Ints) -> Array:
         """What some choices are expected to pay, in exact numbers."""
-        return self._again(wanted)[1][name].exact if len(wanted) else np.zeros(0, object)
+        return self._again(wanted).columns[name].exact if len(wanted) else np.zeros(0, object)
 
-    def _exactly_by_outcome(self, name: str, wanted: Ints) -> Array:
-        """The probabilities of some outcomes, in exact numbers."""
+    def _exactly_by_outcome(self, listed: ListedRows, name: str, wanted: Ints) -> Array:
+        """The probabilities of some listed outcomes, in exact numbers."""
         if not len(wanted):
             return np.zeros(0, object)
-        start = self.process.outcome_start
-        choices, which = np.unique(start.searchsorted(wanted, "right") - 1, return_inverse=True)
-        own_start, columns = self._again(choices)
-        return columns[name].exact_at((own_start[:-1] - start[choices])[which] + wanted)
+        rows, which = np.unique(listed.start.searchsorted(wanted, "right") - 1, return_inverse=True)
+        own, _, columns = self._again(rows if listed.member is None else listed.member[rows])
+        first = own.start[:-1] if own.row is None else own.start[own.row]
+        return columns[name].exact_at((first - listed.start[rows])[which] + wanted)
 
     def _choices(self, wanted: Ints) -> Choices:
         return Choices(self.process.state_of[wanted], self.rule[wanted], self.action[wanted])
@@ -223,31 +193,25 @@ class Assembly:
             self.space, self.program.outline.rewards, numbering.find, numbering.count, purpose, self.clock
         )
 
-    def _gather(
-        self, choices: Choices, context: RuleContext, faults: RuleErrors
-    ) -> tuple[Ints, Ints, Bools, dict[str, Column]]:
-        """The offsets of the outcomes, their successors, which choices may end, and a column for each amount."""
-        by_choice, by_outcome = _Amounts(self.program.field), _Amounts(self.program.field)
-        start, ends = np.zeros(len(choices.site) + 1, np.int32), np.zeros(len(choices.site), bool)
-        successors = [np.zeros(0, np.int32)]
+    def _gather(self, choices: Choices, context: RuleContext, faults: RuleErrors) -> Gathered:
+        by_choice, by_outcome = Amounts(self.program.field), Amounts(self.program.field)
+        ends, table = np.zeros(len(choices.site), bool), RowTable(len(choices.site))
         for block, result in self.rulebook.results(self.sites, choices, context, faults):
-            first, last = block[0], block[-1] + 1
-            start[first + 1 : last + 1] = start[first] + np.cumsum(result.sizes)
-            ends[first:last] = result.ends
-            picks, listed = result.in_full(), result.successor.astype(np.int32)
-            successors.append(listed if picks is None else listed.take(picks))
+            ends[block[0] : block[-1] + 1] = result.ends
+            table.write(result)
             by_choice.write(result.by_choice, len(block))
-            by_outcome.write(result.by_outcome, len(listed), picks)
+            by_outcome.write(result.by_outcome, len(result.successor))
         faults.diagnostics += self.program.findings.diagnostics
         faults.refuse()
-        columns = defaultdict(by_outcome.zeros, by_outcome.columns(self._exactly_by_outcome))
+        rows = table.finished()
+        columns = defaultdict(by_outcome.zeros, by_outcome.columns(partial(self._exactly_by_outcome, rows)))
         if context.purpose is Purpose.EXPECTATION:
             self.irrational += [
                 writer.irrational for each in (by_outcome, by_choice) for writer in each.writers.values()
             ]
             columns |= dict.fromkeys([VALUE, *self.program.outline.quantities], by_choice.zeros())
             columns |= by_choice.columns(self._exactly)
-        return start, np.concatenate(successors), ends, columns
+        return Gathered(rows, ends, columns)
 
     def _check_time_passes(self) -> None:
         """Only a total, with or without a horizon, has a meaning when there can be no end of steps in no time."""

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from mdpdsl.core.arrays import Bools, Index, Ints, frozen, members, offsets, owners
+from mdpdsl.core.arrays import Bools, Element, Index, Ints, frozen, members, offsets, owners
 from mdpdsl.core.columns import Column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+_Index = TypeVar("_Index", Ints, slice)
 
 END = -1  # the successor of an outcome that ends the episode
 
@@ -64,7 +66,16 @@ class Process:
     @property
     def size(self) -> int:
         """The work in one sweep."""
-        return self.n_choices + len(self.successor)
+        return self.n_choices + int(self.outcome_start[-1])
+
+    @property
+    def listed(self) -> "Process":
+        """The rows as they are stored, which may be fewer than the choices: see `SharedRows`."""
+        return self
+
+    def row_of(self, choices: _Index) -> _Index | Ints:
+        """Where the outcomes of some choices are listed."""
+        return choices
 
     @cached_property
     def state_of(self) -> Ints:
@@ -73,7 +84,7 @@ class Process:
 
     @cached_property
     def longest_row(self) -> int:
-        return int(np.diff(self.outcome_start).max(initial=0))
+        return int(np.diff(self.listed.outcome_start).max(initial=0))
 
     @cached_property
     def seldom_branches(self) -> bool:
@@ -105,12 +116,13 @@ class Process:
 
     def select(self, choices: Ints, choice_start: Ints | None = None) -> "Process":
         """These rows, grouped anew. By default each is a state of its own, so a policy selects its Markov chain."""
-        outcomes, outcome_start = members(self.outcome_start, choices)
+        listed = self.listed
+        outcomes, outcome_start = members(listed.outcome_start, self.row_of(choices))
         return Process(
             np.arange(len(choices) + 1) if choice_start is None else choice_start,
             outcome_start,
-            self.successor[outcomes],
-            self.probability.take(outcomes),
+            listed.successor[outcomes],
+            listed.probability.take(outcomes),
             self.reward.take(choices),
             self.ends[choices],
             self.timing and self.timing.take(choices, outcomes),
@@ -139,6 +151,45 @@ class Process:
             self.ends[rows],
             self.timing and self.timing.take(rows, outcomes),
         )
+
+
+class SharedRows(Process):
+    """A process in which many choices have the same outcomes, as all that save the same amount do.
+
+    Each such row is listed once, and a backup sums it once. The whole matrix is written out only if it is asked for.
+    """
+
+    _listed: Process
+    _row: Ints
+
+    def __new__(cls, *_: object, **fields: Element) -> "SharedRows":
+        """`dataclasses.replace` names every field, and gets a plain process."""
+        return cast(SharedRows, Process(**fields)) if fields else super().__new__(cls)
+
+    def __init__(self, choice_start: Ints, listed: Process, row: Ints, reward: Column, ends: Bools, /) -> None:
+        starts = choice_start, offsets(np.diff(listed.outcome_start).take(row))
+        choice_start, outcome_start = (frozen(start, np.int32) for start in starts)
+        vars(self).update(choice_start=choice_start, outcome_start=outcome_start, reward=reward, ends=frozen(ends))
+        vars(self).update(_listed=listed, _row=frozen(row))
+
+    @property
+    def listed(self) -> Process:
+        return self._listed
+
+    def row_of(self, choices: Index) -> Ints:
+        return self._row[choices]
+
+    @property
+    def successor(self) -> Ints:
+        return self._in_full.successor
+
+    @property
+    def probability(self) -> Column:
+        return self._in_full.probability
+
+    @cached_property
+    def _in_full(self) -> Process:
+        return self._listed.select(self._row)
 
 
 class Leg(NamedTuple):

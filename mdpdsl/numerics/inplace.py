@@ -37,7 +37,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def dot(entry: Array, column: Ints, first: Position, last: Position, x: Array) -> Element:
+def dot(entry: Array, column: Ints, first: Element, last: Element, x: Array) -> Element:
     """A sparse row times a vector. Rows are short, and two sums side by side beat what the compiler makes of one."""
     k, end, even, odd = np.int64(first), np.int64(last) - 1, 0, 0
     while k < end:

@@ -92,6 +92,8 @@ def _has_a_way_out(process: Process) -> bool:
         return True
     first = process.outcome_start[process.choice_start]
     lone = np.flatnonzero(np.diff(first) == np.diff(process.choice_start))  # each of their choices has one outcome
+    if not len(lone):
+        return False
     candidates = lone[process.successor[first[lone]] == lone]
     outcomes, start = members(first, candidates)
     stays = process.successor[outcomes] == candidates.repeat(np.diff(start))

@@ -17,16 +17,18 @@ from mdpdsl.numerics.threads import in_halves
 
 def compacted(problem: Problem, choices: Ints, choice_start: Ints | None = None) -> Problem:
     """As `Process.select`."""
-    rows = Rows.of(problem)
-    start, reward = _gather_rows(ALWAYS, rows, choices)
+    process = problem.process
+    rows, listed = (
+        Rows.of(Problem(process.listed, problem.discount)),
+        process.row_of(choices).astype(np.int64, copy=False),
+    )
+    start = _gather_rows(ALWAYS, rows, listed)
     successor, probability = np.empty(start[-1], np.int32), np.empty(start[-1])
-    arguments = (rows, choices, start, successor, probability)
+    arguments = (rows, listed, start, successor, probability)
     in_halves(lambda first, last: _gather_outcomes(ALWAYS, *arguments, first, last), len(choices), 3 * len(successor))
     choice_start = np.arange(len(choices) + 1, dtype=np.int32) if choice_start is None else choice_start
-    ends = problem.process.ends[choices]
-    return Problem(
-        Process(choice_start, start, successor, Floating(probability), Floating(reward), ends), problem.discount
-    )
+    numbers = Floating(probability), Floating(process.reward.floats.take(choices))
+    return Problem(Process(choice_start, start, successor, *numbers, process.ends.take(choices)), problem.discount)
 
 
 def near_best(problem: Problem, q: Floats, level: Floats, most: int) -> tuple[Ints, Ints] | None:
@@ -76,12 +78,11 @@ class Subproblem:
 
 
 @kernel
-def _gather_rows(rows: Rows, choices: Ints) -> tuple[Ints, Floats]:
-    start, reward = np.zeros(len(choices) + 1, np.int32), np.empty(len(choices))
+def _gather_rows(rows: Rows, choices: Ints) -> Ints:
+    start = np.zeros(len(choices) + 1, np.int32)
     for i, choice in enumerate(choices):
         start[i + 1] = start[i] + (rows.outcome_start[choice + 1] - rows.outcome_start[choice])
-        reward[i] = rows.reward[choice]
-    return start, reward
+    return start
 
 
 @kernel

@@ -14,7 +14,7 @@ from mdpdsl.numerics.linear.krylov import Krylov, is_scattered
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.rounding import magnitude, rounding_error
 from mdpdsl.numerics.threads import in_halves
-from mdpdsl.numerics.tuning import KRYLOV_ITERATIONS, STALLED_ROUNDS
+from mdpdsl.numerics.tuning import KRYLOV_ITERATIONS, STALLED_ROUNDS, SWEPT_ENTRIES
 
 
 def inexact_rounds(problem: Problem, values: Floats | None, target: float) -> Iterator[Step]:
@@ -92,8 +92,9 @@ class _Evaluator:
 
     def evaluate(self, chain: Problem, values: Floats, aim: float, floor: float) -> Floats:
         """Bring the residual down to `aim`, but not below `floor`."""
-        # A factorisation does little for a chain that jumps about, so plain sweeps may be slower there and still win.
-        spans, slowest, rows = [], 0.96 if self._mixes and is_scattered(chain.process) else 0.75, Rows.of(chain)
+        # A factorisation does little for a large chain that jumps about, so slower sweeps still win there.
+        is_hard = self._mixes and chain.process.size > SWEPT_ENTRIES and is_scattered(chain.process)
+        spans, slowest, rows = [], 0.96 * chain.gamma if is_hard else 0.75, Rows.of(chain)
         while self._mixes:
             values, low, high = _backup(rows, values)
             spans.append(high - low)

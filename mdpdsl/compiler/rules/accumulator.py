@@ -19,7 +19,7 @@ from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import Groups, Key, grouped
 from mdpdsl.compiler.values.scalars import UNSET, Scalar, Sentinel, TableValue, describe, show
 from mdpdsl.compiler.values.vectors import Value, Vector, item, single, take
-from mdpdsl.core.arrays import Array, Bools, Ints, spans
+from mdpdsl.core.arrays import Array, Bools, Ints
 from mdpdsl.core.model import VALUE
 from mdpdsl.core.process import END
 from mdpdsl.language.syntax import Place, Reward, free_names
@@ -61,14 +61,15 @@ class ChoiceOutcomes:
         listed = np.bincount(self.choice, minlength=len(self.ends))
         return listed if self.like is None else listed.take(self.like)
 
-    def in_full(self) -> Ints | None:
-        """The listed outcomes of one choice after another. None if that is how they stand."""
-        return None if self.like is None else spans(self._first().take(self.like), self.sizes)
-
-    def _first(self) -> Ints:
-        first = np.zeros(len(self.ends), np.intp)
-        first[self.choice[::-1]] = np.arange(len(self.choice))[::-1]
-        return first
+    def rows(self) -> tuple[Ints, Ints, Ints]:
+        """The size of each listed row, a choice that has it, and the row of each choice."""
+        if self.like is None:
+            every = np.arange(len(self.ends))
+            return self.sizes, every, every
+        first = np.flatnonzero(np.diff(self.choice, prepend=-1))
+        member, row = self.choice[first], np.full(len(self.ends), len(first))  # a last row is for those with no outcome
+        row[member] = np.arange(len(first))
+        return np.diff(first, append=[len(self.choice)] * 2), np.append(member, 0), row.take(self.like)
 
 
 @dataclass(frozen=True)

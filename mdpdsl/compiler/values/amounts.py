@@ -208,18 +208,17 @@ class ColumnWriter:
         self.parts: list[tuple[Ints | None, Balls | Vector]] = []  # numbers, and the one that each row has
         self.irrational: Place | None = None
 
-    def write(self, amount: Amount, size: int, picks: Ints | None = None) -> None:
-        """An amount of `size` rows, or only the rows that are picked from it, each as often as it is picked."""
+    def write(self, amount: Amount, size: int) -> None:
         amount = prepared(amount if type(amount) is InFloats else spread(amount, size))
         if type(amount) is InFloats or is_irrational(amount):
             floats, at = _in_floats(amount, size)
             self.irrational = self.irrational or at
-            self.parts.append((None if picks is None else picks.astype(np.min_scalar_type(size)), floats))
+            self.parts.append((None, floats))
         elif size:
             numbers = spread(amount, size)
             codes, member = grouped(numbers.key())
             codes = codes.astype(np.min_scalar_type(len(member)))
-            self.parts.append((codes if picks is None else codes.take(picks), numbers.take(member)))
+            self.parts.append((codes, numbers.take(member)))
 
     def column(self, least: float | None = None, exactly: Callable[[Ints], Array] | None = None) -> Column:
         """`least` is a floor for approximate numbers, so that a probability that underflows is still positive.
