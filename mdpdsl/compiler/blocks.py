@@ -64,7 +64,8 @@ def in_blocks(count: int, work: Callable[[Ints], T], first: int = 1024) -> Itera
         finally:
             _current.reset(token)
         done += len(items)
-        size = max(1, min(8 * len(items), len(items) * TARGET_ROWS // block.peak))
+        size = max(1, min(64 * len(items), len(items) * TARGET_ROWS // block.peak))
+        size = count - done if count - done < 2 * size else size  # each block has its own cost, however small it is
         yield items, result
 
 

@@ -20,7 +20,7 @@ from mdpdsl.compiler.values import amounts
 from mdpdsl.compiler.values.amounts import Amount, take
 from mdpdsl.compiler.values.errors import EvaluationError
 from mdpdsl.compiler.values.grouping import partition
-from mdpdsl.core.arrays import Bools, Ints
+from mdpdsl.core.arrays import Bools, Index, Ints
 from mdpdsl.core.limits import MAX_OUTCOMES
 from mdpdsl.core.progress import announce
 from mdpdsl.language import syntax
@@ -36,8 +36,8 @@ class Choices(NamedTuple):
     rule: Ints
     action: Ints
 
-    def take(self, rows: Ints) -> "Choices":
-        return Choices(self.site.take(rows), self.rule.take(rows), self.action.take(rows))
+    def take(self, rows: Index) -> "Choices":
+        return Choices(self.site[rows], self.rule[rows], self.action[rows])
 
 
 class RuleErrors(Findings):
@@ -115,11 +115,12 @@ class Rulebook:
         """The outcomes of the choices, block by block. Once there is a fault, they are incomplete."""
         count, (most, reason) = len(choices.site), capacity(MAX_OUTCOMES, _OUTCOME_BYTES)
 
-        def run(block: Ints) -> ChoiceOutcomes:
-            return self._run(sites, choices.take(block), context, faults)
+        def run(rows: Index) -> ChoiceOutcomes:
+            return self._run(sites, choices.take(rows), context, faults)
 
-        forecast = SizeEstimate(count, most, lambda block: int(run(block).sizes.sum()))
-        for block, result in in_blocks(count, run, first=2**14 if context.purpose is Purpose.SUCCESSORS else 256):
+        forecast = SizeEstimate(count, most, lambda sample: int(run(sample).sizes.sum()))
+        first = 2**14 if context.purpose is Purpose.SUCCESSORS else 256
+        for block, result in in_blocks(count, lambda block: run(slice(block[0], block[-1] + 1)), first):
             if total := forecast.excess(block, int(result.sizes.sum())):
                 widest = np.bincount(choices.rule[block], result.sizes).argmax()
                 raise self.rules[widest].at.error(f"this gives about {total:,} outcomes in all states, and {reason}")

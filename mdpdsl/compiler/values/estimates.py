@@ -169,9 +169,11 @@ def compared(exactly: Callable[[Value, Value], Condition], relation: np.ufunc, a
     if not _worthwhile((a, b)):
         return None
     x, y = enclosure(a), enclosure(b)
-    held, gap = relation(x.middle, y.middle), np.abs(x.middle - y.middle)
-    gap /= 2  # which more than covers the rounding here
-    if len(close := np.flatnonzero(~(gap > x.radius + y.radius))):
+    held, gap = relation(x.middle, y.middle), x.middle - y.middle
+    np.abs(gap, out=gap)
+    gap *= 0.5  # which more than covers the rounding here
+    gap -= y.radius
+    if len(close := np.flatnonzero(~(gap > x.radius))):
         held[close] = array(exactly(precise_at(a, close), precise_at(b, close)), len(close))
     return flags(held)
 
