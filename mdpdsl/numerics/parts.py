@@ -132,7 +132,8 @@ def iterate(space: Workspace, n: int, entries: int, absolute: float, relative: f
     room = min(FILL * entries + HANDOVER_ENTRIES, len(space.scratch.share))
     for state in range(n):
         policy[state] = rows.choice_start[state]
-    sweeps, record, is_new = 0, np.inf, True
+    sweeps = EVALUATE_EVERY - 1 if rows.choice_start[n] == n else 0  # a chain has no policy to wait for
+    record, is_new = np.inf, True
     while True:
         change = 0.0
         for state in range(np.uint32(n)):

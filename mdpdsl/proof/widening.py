@@ -13,7 +13,7 @@ from mdpdsl.core.arrays import Floats, Ints, frozen
 from mdpdsl.core.columns import TINY
 from mdpdsl.numerics.inplace import Position, Rows
 from mdpdsl.numerics.jit import inlined, kernel
-from mdpdsl.numerics.parts import Workspace, cut_out, entries_within, iterate
+from mdpdsl.numerics.parts import Workspace, cut_out, entries_within, is_thin, iterate
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import SMALLEST, UNIT
 from mdpdsl.numerics.threads import in_halves
@@ -49,9 +49,9 @@ class _End(NamedTuple):
 def widened(problem: Problem, sides: list[Side], ends: list[Floats], margins: Margins, sweeps: int) -> bool:
     """Move each side's end in place. False if one is still moving after the work of this many sweeps."""
     rows, parts, settled = Rows.of(problem), problem.decomposition, []
-    order, is_large = parts.order.copy(), np.diff(parts.start) > HANDOVER_STATES
-    for large in np.flatnonzero(is_large).tolist():  # these are read as they lie in memory
-        order[parts.start[large] : parts.start[large + 1]] = parts.members(large, large + 1)[::-1]
+    order, large = parts.order.copy(), np.flatnonzero(np.diff(parts.start) > HANDOVER_STATES).tolist()
+    for k in large if large and not is_thin(problem) else ():  # these are swept where they lie, so in that order
+        order[parts.start[k] : parts.start[k + 1]] = parts.members(k, k + 1)[::-1]
 
     def widen(first: int, last: int) -> None:
         for side, x in zip(sides[first:last], ends[first:last], strict=True):
@@ -94,9 +94,9 @@ def _corrected(rows: Rows, states: Ints, entries: int, end: _End, space: Workspa
     for state in states:
         for choice in range(rows.choice_start[state], rows.choice_start[state + np.uint32(1)]):
             excess, error, leaving, _ = excess_of(rows, side, state, choice, x)
-            move = (excess + 2 * error) / max(leaving, TINY) + 32 * UNIT * abs(x[state])
+            move = (excess + 2 * error) / max(leaving, TINY) + 64 * UNIT * abs(x[state])
             space.part.rows.reward[row], row = side.sign * move, row + 1
-    is_near = iterate(space, len(states), entries, TINY / 4, 8 * UNIT, 2.0 * EVALUATE_EVERY) <= 1
+    is_near = iterate(space, len(states), entries, TINY / 4, 32 * UNIT, 2.0 * EVALUATE_EVERY) <= 1
     for i, state in enumerate(states):
         is_near &= abs(space.values[i]) <= 2 * margins.shared * (abs(x[state]) + SMALLEST if margins.relative else 1.0)
         x[state] += space.values[i]
