@@ -86,7 +86,7 @@ class Kernel(Generic[_P, _R]):
         import numba
 
         # Reordering sums is safe, since the certifier's error term holds for any order.
-        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+        options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
         with _registering:
             while _unregistered:  # without reference counts, which can cost a helper four times its arithmetic
                 numba.extending.register_jitable(forceinline=True, _nrt=False, **options)(_unregistered.pop())

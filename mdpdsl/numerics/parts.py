@@ -39,10 +39,13 @@ class Workspace(NamedTuple):
     policy: Ints
 
     @classmethod
-    def of(cls, problem: Problem) -> "Workspace":
+    def of(cls, problem: Problem) -> "Workspace | None":
+        """None if no component would use it, so that a kernel need not compile `iterate`, which takes seconds."""
         rows, parts = Rows.of(problem), problem.decomposition
         most = rows.size if parts.largest > HANDOVER_STATES and is_thin(problem) else SWEPT_ENTRIES
         states, choices, outcomes = _largest(rows.size, rows, parts.order, parts.start, most)
+        if not states:
+            return None
         scratch = Scratch.of(states, min(FILL * (choices + outcomes), MOST_FILL) + HANDOVER_ENTRIES)
         part = Part.of(problem, states, choices, outcomes)
         return cls(part, scratch, np.empty(states), np.zeros(states), np.empty(states, np.uint32))

@@ -63,18 +63,19 @@ def widened(problem: Problem, sides: list[Side], ends: list[Floats], margins: Ma
 
 
 @kernel
-def _widen(rows: Rows, order: Ints, start: Ints, label: Ints, end: _End, space: Workspace, work: int) -> bool:
+def _widen(rows: Rows, order: Ints, start: Ints, label: Ints, end: _End, space: Workspace | None, work: int) -> bool:
     for component in range(len(start) - 1):
         first, last = start[component], start[component + 1]
         if last - first == 1:
             end.x[order[first]] = _padded(rows, end.side, order[first], end.x)[0]
             continue
         states = order[first:last]
-        entries = entries_within(rows, states, space.part)
-        if len(states) <= SHALLOW_STATES and _from_outside(rows, states, label, end, 4 * entries) >= 0:
-            continue
-        if entries and _corrected(rows, states, entries, end, space):
-            continue
+        if space is not None:
+            entries = entries_within(rows, states, space.part)
+            if len(states) <= SHALLOW_STATES and _from_outside(rows, states, label, end, 4 * entries) >= 0:
+                continue
+            if entries and _corrected(rows, states, entries, end, space):
+                continue
         work = _from_outside(rows, states, label, end, work)
         if work < 0:
             return False

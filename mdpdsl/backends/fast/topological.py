@@ -37,7 +37,7 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
                 break
             # Slow components come in crowds, and handing them over one at a time would cost more than solving them.
             end = min(int(parts.start.searchsorted(parts.start[done] + HANDOVER_STATES)), len(parts.start) - 1)
-            part = Subproblem(problem, parts.members(done, end), values, space.part.place)
+            part = Subproblem(problem, parts.members(done, end), values, space.part.place if space else None)
             for step in solve(part.problem, target):
                 job.keep_to_budget()
                 change, rounding = residual_of(part.problem, step, job.relative)
@@ -60,7 +60,7 @@ def _sweep(
     first: int,
     values: Floats,
     policy: Ints,
-    space: Workspace,
+    space: Workspace | None,
     aims: tuple[float, float],
 ) -> tuple[int, float]:
     """Solve the components from the `first`. Returns the first that it leaves unsolved, and the largest last change
@@ -72,6 +72,8 @@ def _sweep(
         if end - begin == 1:
             values[order[begin]], policy[order[begin]] = _settled(rows, ends, order[begin], values)
             continue
+        if space is None:
+            return component, residual
         states = order[begin:end]
         entries = entries_within(rows, states, space.part)
         if not entries:
