@@ -80,6 +80,10 @@ def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, met
             spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
     for sweeps in 4, WIDENING_SWEEPS:  # the first are few enough to need no compiler
         yield from _by_bracket(problem, values, margins, [values - spread, values + spread], sweeps)
+    if relative and values.min() < 0 < values.max():
+        # Where values cancel, a share of a large one is too much for the small ones that it leads to.
+        margins = Margins(0.0, margins.shared * np.abs(values[values != 0]).min(), False)
+        yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], WIDENING_SWEEPS)
 
 
 def _by_bracket(

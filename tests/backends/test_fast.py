@@ -14,7 +14,7 @@ from mdpdsl.backends import fast
 from mdpdsl.backends.job import Job
 from mdpdsl.numerics.linear.krylov import Krylov
 from mdpdsl.numerics.problem import Problem
-from tests.numerics.models import load, optimum, problem_of
+from tests.numerics.models import earnings, load, optimum, problem_of
 
 pytest.importorskip("numba")
 
@@ -110,3 +110,20 @@ def test_a_plateau_is_proven_where_rewards_are_given_for_each_outcome():
     solution = mdpdsl.solve(mdpdsl.from_gymnasium(gymnasium.make("FrozenLake-v1", desc=tiles), discount=1), "fast")
     twin = mdpdsl.solve(Path(arrays.__file__).parent / "models" / "lake.mdp", "fast", constants={"n": 60})
     assert solution.ok and solution.value() == pytest.approx(twin.value(), abs=1e-6)
+
+
+@pytest.mark.parametrize("relative", [False, True])
+@pytest.mark.parametrize(("size", "ice", "seed"), [(64, 0.9, 7), (100, 0.9, 1), (100, 0.8, 1)])
+def test_random_lakes_are_proven_without_weights(size, ice, seed, relative, monkeypatch):
+    gymnasium = pytest.importorskip("gymnasium")
+    from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+    monkeypatch.setattr("mdpdsl.proof.weights._by_steps", None)  # which takes seconds to fail on a plateau
+    model = mdpdsl.from_gymnasium(
+        gymnasium.make("FrozenLake-v1", desc=generate_random_map(size, ice, seed)), discount=1
+    )
+    solution, process = mdpdsl.solve(model, "fast", relative=relative), model.process
+    assert solution.ok
+    policy = solution.at().choice
+    earned = earnings(arrays.Model(process.choice_start, process.matrix(), process.reward.floats, 1 - 1e-13), policy)
+    assert np.abs(solution.values - earned).max() <= 1e-6

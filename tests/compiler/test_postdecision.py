@@ -1,10 +1,18 @@
 """Choices that reach one post-decision state share their outcomes. The naive interpreter knows nothing of that."""
 
+import pickle
 import random
+from dataclasses import replace
+from fractions import Fraction
+from math import comb
 
+import numpy as np
 import pytest
 
+import mdpdsl
+from benchmarks import economics
 from mdpdsl.compiler.rules.accumulator import Accumulator
+from mdpdsl.core.process import Process, SharedRows
 from tests.compiler.support import compiled, refusal, rules
 from tests.compiler.test_against_naive import compare
 
@@ -53,3 +61,36 @@ def test_other_constants_reach_all_that_depends_on_them(change):
     spec = "const a = 1\ndef f() = a\nconst b = 2 * f()\nconst c = b + 1\nconst d = 7\ndiscount 0\nstates s\n"
     spec += "action go: reward 1000 * a + 100 * b + 10 * c + d"
     assert rules(compiled(spec).with_constants(**change)) == rules(compiled(spec, constants=change))
+
+
+def test_shared_rows_are_solved_as_listed_and_written_out_on_demand():
+    pytest.importorskip("numba")
+    model, twin = (
+        mdpdsl.load(economics.MODELS / "household.mdp", {"r": 0.0123, "points": 300}),
+        economics.household(0.0123, 1, 300),
+    )
+    process, values = model.process, mdpdsl.solve(model).values
+    assert type(process) is SharedRows and "_in_full" not in vars(process)
+    best = np.maximum.reduceat(twin.reward + 0.96 * (twin.P @ values), process.choice_start[:-1])
+    assert np.abs(best - values).max() / 0.04 <= 1e-6
+    for copy in process, replace(process), pickle.loads(pickle.dumps(process)):
+        assert abs(copy.matrix() - twin.P).max() < 1e-15
+    assert type(replace(process)) is Process
+
+
+def test_long_fractions_in_shared_rows_are_found_again_exactly():
+    spec = """discount 1/2
+state x in 0..69
+action go(k in 0..69):
+    x' = k
+    a ~ binomial(12, 1 / (1000 + x'))
+    b ~ binomial(12, 1 / (2000 + x'))
+    x' = (x' + a * b) % 70
+    stop when k == 3"""
+    process = compiled(spec).process
+    assert type(process) is SharedRows and process.probability.radius is not None
+    for state, k in (0, 0), (5, 4), (69, 69):
+        row = process.select(np.array([70 * state + k]))
+        shares = [[comb(12, i) * Fraction(n - 1) ** (12 - i) / n**12 for i in range(13)] for n in (1000 + k, 2000 + k)]
+        stays = sum(shares[0][a] * shares[1][b] for a in range(13) for b in range(13) if a * b % 70 == 0)
+        assert str(row.probability.exact[row.successor == k][0]) == str(stays)
