@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from benchmarks.measuring import Comparison
 from benchmarks.suites import SUITES
 
-MEANS = {"matrices": 2, "files": 2, "floats": 3, "unseen": 3}  # the targets for whole suites
+MEANS = {"matrices": 2, "questions": 2, "files": 2, "floats": 3, "unseen": 3}  # the targets for whole suites
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
 
 
 def row(c: Comparison) -> str:
-    ours, theirs = (f"{m.seconds:.2f} | {m.megabytes:,.0f}" for m in (c.ours, c.theirs))
+    ours, theirs = (f"{m.seconds:.{3 if m.seconds < 0.1 else 2}f} | {m.megabytes:,.0f}" for m in (c.ours, c.theirs))
     missed = "" if c.speed_up >= c.target else " **missed**"
     speed_up = f"{c.speed_up:.0f}" if c.speed_up >= 10 else f"{c.speed_up:#.2g}"
     return f"| {c.work} | {ours} | {c.peer} | {theirs} | {speed_up}x{missed} | {c.target:.2g}x |"

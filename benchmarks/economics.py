@@ -93,19 +93,24 @@ def economics() -> Iterator[Comparison]:
     """Eight values of the constant, each from the spec or from numpy to the values."""
     for name, (twin, settings) in LOOPS.items():
         ours = measure(partial(mdpdsl.load, MODELS / f"{twin.__name__}.mdp"), partial(_ours, settings=settings))
-        theirs = measure(lambda twin=twin: twin, partial(_theirs, settings=settings))
-        assert np.abs(ours.answer - theirs.answer).max() <= 1.1e-6  # our bound, and theirs
-        yield Comparison(f"loop, {name}", ours, "numpy and QuantEcon", theirs, 2)
+        for is_warm in (True, False) if twin is household else (True,):
+            theirs = measure(lambda twin=twin: twin, partial(_theirs, settings=settings, is_warm=is_warm))
+            assert np.abs(ours.answer - theirs.answer).max() <= 1.1e-6  # our bound, and theirs
+            start = "" if is_warm else ", peer from cold"
+            yield Comparison(f"loop, {name}{start}", ours, "numpy and QuantEcon", theirs, 2)
 
 
 def _ours(model: mdpdsl.Model, settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
     return _loop(lambda each, before: mdpdsl.solve(model.with_constants(**each), initial=before).values, settings)
 
 
-def _theirs(twin: Callable[..., Pairs], settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:
+def _theirs(twin: Callable[..., Pairs], settings: list[dict[str, float]], is_warm: bool) -> tuple[float, np.ndarray]:
     from quantecon.markov import DiscreteDP
 
-    return _loop(lambda each, before: DiscreteDP(*twin(**each)).solve("mpi", before, epsilon=1e-7).v, settings)
+    def solve(each: dict[str, float], before: np.ndarray | None) -> np.ndarray:
+        return DiscreteDP(*twin(**each)).solve("mpi", before if is_warm else None, epsilon=1e-7).v
+
+    return _loop(solve, settings)
 
 
 def _loop(solve: Callable[..., np.ndarray], settings: list[dict[str, float]]) -> tuple[float, np.ndarray]:

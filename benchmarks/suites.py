@@ -16,8 +16,8 @@ from benchmarks import peers
 from benchmarks.arrays import Model, expand, gambler, garnet, grid, inventory, tandem
 from benchmarks.economics import economics
 from benchmarks.measuring import Comparison, Measurement, measure, measure_command
-from benchmarks.unseen import cave, fleet, growth, shuffled
-from benchmarks.verification import files, lakes, matrices
+from benchmarks.unseen import cave, far_goals, fleet, growth, savings, shuffled
+from benchmarks.verification import files, lakes, matrices, questions
 
 MODELS = Path(__file__).parent / "models"
 PEERS = {
@@ -58,6 +58,17 @@ def unseen() -> Iterator[Comparison]:
     yield _against("growth 500 x 7", partial(growth, 500), list(PEERS))
     yield _against("fleet 300", partial(fleet, 300), list(PEERS))
     yield _against("fleet 250, shuffled", lambda: shuffled(fleet(250)), list(PEERS))
+
+
+def awkward() -> Iterator[Comparison]:
+    """Models that are too small, or mix too slowly or too quickly, for `fast` to be at its best."""
+    iterating = ["QuantEcon MPI, k=5", "QuantEcon MPI, k=20"]
+    yield _against("Garnet 100,000, two successors", partial(garnet, 100_000, 0.999, 4, 2), iterating)
+    yield _against("Garnet 30,000", partial(garnet, 30_000), iterating)
+    yield _against("gambler 2,000", partial(gambler, 2000), ["Storm VI"])
+    yield _against("far goals 300", partial(far_goals, 300), [*iterating, "Storm VI"])
+    for n in 400, 1000:
+        yield _against(f"savings {n:,}", partial(savings, n), [*iterating, "QuantEcon PI"])
 
 
 def compiling() -> Iterator[Comparison]:
@@ -192,5 +203,20 @@ def _is_full(sheet: Path) -> bool:
 
 SUITES = {
     suite.__name__: suite
-    for suite in (matrices, files, lakes, floats, intake, unseen, compiling, scaling, economics, exact, lp, commands)
+    for suite in (
+        matrices,
+        questions,
+        files,
+        lakes,
+        floats,
+        intake,
+        unseen,
+        awkward,
+        compiling,
+        scaling,
+        economics,
+        exact,
+        lp,
+        commands,
+    )
 }

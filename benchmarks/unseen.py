@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from benchmarks.arrays import Model, expand, pack
+from benchmarks.arrays import Model, expand, grid, pack
+from benchmarks.economics import household
 
 
 def shuffled(model: Model, seed: int = 7) -> Model:
@@ -50,3 +51,18 @@ def fleet(n: int, gamma: float = 0.995) -> Model:
     target = (a[:, None] + wear_a).clip(0, n - 1) * n + (b[:, None] + wear_b).clip(0, n - 1)
     cost = (a + b) / n + np.array([0, 40, 40, 60])[action]
     return pack(counts, target, np.outer([0.3, 0.5, 0.2], [0.2, 0.5, 0.3]).ravel(), -cost, gamma)
+
+
+def far_goals(n: int, goals: int = 5, seed: int = 0) -> Model:
+    """A slippery grid with random costs, on which the discount of 0.95 hides the goals from most states."""
+    rng, (start, P, reward, discount) = np.random.default_rng(seed), grid(n, 0.95)
+    live = ~np.isin(expand(np.diff(start))[0], rng.choice(n * n, goals))
+    P = sp.csr_matrix(P.multiply(live[:, None]))
+    P.eliminate_zeros()
+    return Model(start, P, reward * live * rng.integers(1, 10, len(live)), discount)
+
+
+def savings(n: int) -> Model:
+    """The household, with n states."""
+    pairs = household(0.03, 1, n // 2)
+    return Model(np.append(0, np.bincount(pairs.state).cumsum()), pairs.P, pairs.reward, pairs.discount)

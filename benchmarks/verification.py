@@ -61,6 +61,23 @@ def matrices() -> Iterator[Comparison]:
         yield _solving(f"solve {question.model.stem} {question.property}", question)
 
 
+def questions() -> Iterator[Comparison]:
+    """The same for other questions and families."""
+    gathering = FOLDER / "resource-gathering" / "resource-gathering"
+    amounts = {"B": 200, "GOLD_TO_COLLECT": 50, "GEM_TO_COLLECT": 50}
+    for question in [
+        _public("brp", "p1", N=4096, MAX=16),
+        _public("consensus.2", "disagree", K=64),
+        _public("consensus.6", "c2", K=2),
+        _public("csma.4-2", "some_before"),
+        Question(gathering.with_suffix(".pm"), amounts, "expsteps", gathering.with_suffix(".prctl")),
+        _public("wlan.4", "num_collisions", COL=0),
+        _public("wlan.5", "time_min", COL=0),
+        _public("zeroconf", "correct_min", N=1000, K=4, reset="false"),
+    ] * FOLDER.is_dir():
+        yield _solving(f"solve {question.model.stem} {question.property}", question)
+
+
 def files() -> Iterator[Comparison]:
     """Each side parses, builds and solves."""
     more = [
