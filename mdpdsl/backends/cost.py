@@ -11,9 +11,9 @@ def exact_cost(process: Process, n_states: int, criterion: Criterion) -> float:
     """About the bits in the answer: each value's denominator grows with every state, or stage, that it depends on."""
     if process.size > AFFORDABLE_COST / 50:
         return np.inf
-    listed = process.listed.probability
-    sample = np.linspace(0, len(listed) - 1, min(64, len(listed))).astype(int)
-    longest = max((p.denominator.bit_length() for p in listed.exact_at(sample)), default=1)
+    stored = process.stored.probability
+    sample = np.linspace(0, len(stored) - 1, min(64, len(stored))).astype(int)
+    longest = max((p.denominator.bit_length() for p in stored.exact_at(sample)), default=1)
     bits = longest + criterion.discount.denominator.bit_length() - 1
     if criterion.horizon is not None:
         entries = process.size * n_states / process.n_states * criterion.horizon

@@ -92,4 +92,4 @@ class Gathered(NamedTuple):
         n = len(start) - 1
         listed = Process(np.arange(n + 1), start, successor, probability, Floating(np.zeros(n)), np.zeros(n, bool))
         shared = SharedRows(choice_start, listed, row, reward, self.ends)
-        return shared if 2 * listed.size < shared.size else replace(shared)
+        return shared if 2 * listed.size < shared.size else replace(shared)  # which writes it out in full

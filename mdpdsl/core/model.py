@@ -311,7 +311,7 @@ class Model(Result):
     def approximation(self) -> Diagnostic | None:
         """Why the model has no exact numbers, or None if it has."""
         process = self.process
-        if self.irrational or not isinstance(process.listed.probability, Floating):
+        if self.irrational or not isinstance(process.stored.probability, Floating):
             return self.irrational
         first = 0
         while first < process.n_choices:  # in growing blocks, since measured data fails at once

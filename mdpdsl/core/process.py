@@ -69,12 +69,12 @@ class Process:
         return self.n_choices + int(self.outcome_start[-1])
 
     @property
-    def listed(self) -> "Process":
+    def stored(self) -> "Process":
         """The rows as they are stored, which may be fewer than the choices: see `SharedRows`."""
         return self
 
     def row_of(self, choices: _Index) -> _Index | Ints:
-        """Where the outcomes of some choices are listed."""
+        """Where the outcomes of some choices are stored."""
         return choices
 
     @cached_property
@@ -84,7 +84,7 @@ class Process:
 
     @cached_property
     def longest_row(self) -> int:
-        return int(np.diff(self.listed.outcome_start).max(initial=0))
+        return int(np.diff(self.stored.outcome_start).max(initial=0))
 
     @cached_property
     def seldom_branches(self) -> bool:
@@ -116,13 +116,13 @@ class Process:
 
     def select(self, choices: Ints, choice_start: Ints | None = None) -> "Process":
         """These rows, grouped anew. By default each is a state of its own, so a policy selects its Markov chain."""
-        listed = self.listed
-        outcomes, outcome_start = members(listed.outcome_start, self.row_of(choices))
+        stored = self.stored
+        outcomes, outcome_start = members(stored.outcome_start, self.row_of(choices))
         return Process(
             np.arange(len(choices) + 1) if choice_start is None else choice_start,
             outcome_start,
-            listed.successor[outcomes],
-            listed.probability.take(outcomes),
+            stored.successor[outcomes],
+            stored.probability.take(outcomes),
             self.reward.take(choices),
             self.ends[choices],
             self.timing and self.timing.take(choices, outcomes),
@@ -154,27 +154,27 @@ class Process:
 
 
 class SharedRows(Process):
-    """A process in which many choices have the same outcomes, as all that save the same amount do.
+    """A process in which many choices reach one post-decision state, and so have the same outcomes.
 
-    Each such row is listed once, and a backup sums it once. The whole matrix is written out only if it is asked for.
+    Each such row is stored once, and a backup sums it once. The whole matrix is written out only if it is asked for.
     """
 
-    _listed: Process
+    _stored: Process
     _row: Ints
 
     def __new__(cls, *_: object, **fields: Element) -> "SharedRows":
         """`dataclasses.replace` names every field, and gets a plain process."""
         return cast(SharedRows, Process(**fields)) if fields else super().__new__(cls)
 
-    def __init__(self, choice_start: Ints, listed: Process, row: Ints, reward: Column, ends: Bools, /) -> None:
-        starts = choice_start, offsets(np.diff(listed.outcome_start).take(row))
+    def __init__(self, choice_start: Ints, stored: Process, row: Ints, reward: Column, ends: Bools, /) -> None:
+        starts = choice_start, offsets(np.diff(stored.outcome_start).take(row))
         choice_start, outcome_start = (frozen(start, np.int32) for start in starts)
         vars(self).update(choice_start=choice_start, outcome_start=outcome_start, reward=reward, ends=frozen(ends))
-        vars(self).update(_listed=listed, _row=frozen(row))
+        vars(self).update(_stored=stored, _row=frozen(row))
 
     @property
-    def listed(self) -> Process:
-        return self._listed
+    def stored(self) -> Process:
+        return self._stored
 
     def row_of(self, choices: Index) -> Ints:
         return self._row[choices]
@@ -189,7 +189,7 @@ class SharedRows(Process):
 
     @cached_property
     def _in_full(self) -> Process:
-        return self._listed.select(self._row)
+        return self._stored.select(self._row)
 
 
 class Leg(NamedTuple):

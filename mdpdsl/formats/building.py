@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from mdpdsl.core.arrays import Array, Bools, Ints, group_sums, members, offsets, owners
-from mdpdsl.core.columns import ULP, Column, Exact, Floating, Pooled, exact_column
+from mdpdsl.core.columns import ULP, Column, Exact, Floating, Joined, Pooled, exact_column, repeated
 from mdpdsl.core.diagnostics import Diagnostic, Span, SpecError
 from mdpdsl.core.model import Criterion, Model, Start
-from mdpdsl.core.numbers import Rational, rational, simplest_fraction, to_float
+from mdpdsl.core.numbers import ZERO, Rational, rational, simplest_fraction, to_float
 from mdpdsl.core.process import END, Outcomes, Process
 from mdpdsl.core.states import States
 
@@ -130,7 +130,7 @@ def build(skeleton: Skeleton, rows: Distributions, successor: Ints, reward: Colu
     itemise = None
     if per_outcome and _varies_within_rows(reward, start):
         itemise = partial(_itemised, Outcomes(start, successor, probability, reward))
-        reward = (probability * reward).sums(start)
+        reward = _expected(probability, reward, start)
     elif per_outcome:
         reward = reward.take(start[:-1])
     process = Process(skeleton.choice_start, start, successor, probability, reward, start[1:] == start[:-1])
@@ -178,6 +178,19 @@ def _negated(column: Column) -> Column:
     return Pooled(column.codes, -column.pool) if isinstance(column, Pooled) else -column
 
 
+def _expected(probability: Column, reward: Column, start: Ints) -> Column:
+    """Of each row. One that pays nothing gets a plain 0, where a sum would have a radius and a sign to work out."""
+    pays = group_sums((reward.signs != 0) | reward.straddles_zero, start)
+    outcomes, own_start = members(start, np.flatnonzero(pays))
+    sums = (probability.take(outcomes) * reward.take(outcomes)).sums(own_start)
+    return Joined([repeated(ZERO, 1), sums]).take(np.cumsum(pays) * pays)
+
+
+def _as_fractions(column: Floating) -> Column:
+    distinct, codes = np.unique(column.floats, return_inverse=True)
+    return Pooled(codes, Exact(Floating(distinct).exact))
+
+
 def _subset(kept: Bools, start: Ints) -> tuple[Ints, Ints]:
     """The outcomes that are kept, and the offsets of the rows among them."""
     return np.flatnonzero(kept), offsets(kept)[start]
@@ -212,7 +225,7 @@ def _without_end(model: Model) -> Model:
     if isinstance(probability, Floating) and (shortened & (np.diff(start) > 0)).any():
         # Once the endings are taken out of a row, its sum cannot show whether it was exactly 1.
         irrational = model.approximation
-        probability = probability if irrational else Exact(probability.exact)
+        probability = probability if irrational else _as_fractions(probability)
     rows = start, process.successor[kept], probability, process.reward, process.ends | shortened
     return replace(model, process=Process(process.choice_start, *rows), irrational=irrational)
 
@@ -229,9 +242,17 @@ def merged(model: Model) -> Model:
     if len(firsts) == len(order):
         return model
 
+    bounds = np.append(firsts, len(order))
+    several = np.flatnonzero(np.diff(bounds) > 1)
+
     def added(column: Column) -> Column:
-        sums = column.take(order).sums(np.append(firsts, len(order)))
-        return Floating(sums.floats, sums.radius) if model.approximation else Exact(sums.exact)
+        if model.approximation:
+            sums = column.take(order).sums(bounds)
+            return Floating(sums.floats, sums.radius)
+        terms, own_bounds = members(bounds, several)  # fractions are slow, and most outcomes need no adding
+        place = order[firsts]
+        place[several] = len(column) + np.arange(len(several))
+        return Joined([column, Exact(column.take(order[terms]).sums(own_bounds).exact)]).take(place)
 
     timing, successor = process.timing, successor[order[firsts]]
     if timing and timing.discounted is not None:

@@ -19,8 +19,8 @@ def action_values(problem: Problem, values: Array, reward: Array | None = None) 
     """Q for each choice, with the process's own rewards unless others are given."""
     process = problem.process
     reward = process.reward.seen_as(values) if reward is None else frozen(reward)
-    if process.listed is not process:
-        q = expected(Problem(process.listed, problem.discount), values)[process.row_of(slice(None))]
+    if process.stored is not process:
+        q = expected(Problem(process.stored, problem.discount), values)[process.row_of(slice(None))]
         return np.asarray(np.add(q, reward, out=q))
     start, successor, p = process.outcome_start, process.successor, process.probability.seen_as(values)
     discount, v, q = problem.discount_for(values), frozen(values), np.empty(process.n_choices, values.dtype)

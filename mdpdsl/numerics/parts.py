@@ -8,7 +8,7 @@ from mdpdsl.core.arrays import Bools, Floats, Ints
 from mdpdsl.core.columns import TINY
 from mdpdsl.numerics.inplace import Rows, q_of
 from mdpdsl.numerics.jit import inlined, kernel
-from mdpdsl.numerics.linear.reduction import LEAK, Scratch, evaluate
+from mdpdsl.numerics.linear.state_reduction import Scratch, evaluate, leaking
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.tuning import EVALUATE_EVERY, FILL, HANDOVER_ENTRIES, HANDOVER_STATES, MOST_FILL, SWEPT_ENTRIES
 
@@ -52,8 +52,8 @@ class Workspace(NamedTuple):
 
 
 def is_thin(problem: Problem) -> bool:
-    """Whether `iterate` suits a component of any size. Most choices must have one outcome, so that state reduction adds
-    few entries; and few states be able to circle, or the first policies would not end.
+    """Whether most choices have one outcome, and few states can circle for ever. `iterate` then suits a component of
+    any size, since state reduction adds few entries and the first policies end.
     """
     if problem.discount < 1 or not problem.process.seldom_branches:
         return False
@@ -111,8 +111,8 @@ def cut_out(rows: Rows, ends: Bools, states: Ints, values: Floats, unloop: bool,
                 else:
                     successor[at], p[at], moving, at = place[after], share, moving + share, at + _ONE
             out = max(1 - stay - moving, out + TINY) if ends[choice] else out
-            out += LEAK * (stay > 0)
-            # It adds up the other outcomes, since 1 - stay may round to nothing.
+            out = leaking(moving, out) if stay else out
+            # The chance of leaving is the sum of the other outcomes, since 1 - stay may round to nothing.
             visits = 1 / (1 - rows.discount + rows.discount * (moving + out)) if stay else 1.0
             for k in range(start[row], at if stay else start[row]):
                 p[k] *= visits
@@ -132,7 +132,7 @@ def iterate(space: Workspace, n: int, entries: int, absolute: float, relative: f
     multiple of that, which is at most 1 unless it gave up.
     """
     rows, values, policy = space.part.rows, space.values[:n], space.policy[:n]
-    room = min(FILL * entries + HANDOVER_ENTRIES, len(space.scratch.share))
+    capacity = min(FILL * entries + HANDOVER_ENTRIES, len(space.scratch.share))
     for state in range(n):
         policy[state] = rows.choice_start[state]
     sweeps = EVALUATE_EVERY - 1 if rows.choice_start[n] == n else 0  # a chain has no policy to wait for
@@ -156,8 +156,8 @@ def iterate(space: Workspace, n: int, entries: int, absolute: float, relative: f
         sweeps, record = sweeps + 1, min(record, change)
         if change <= 1 or patience < 0:
             return change
-        if is_new and room and sweeps % EVALUATE_EVERY == 0:
-            if evaluate(rows, space.part.exits, policy, values, space.scratch, room):
+        if is_new and capacity and sweeps % EVALUATE_EVERY == 0:
+            if evaluate(rows, space.part.exits, policy, values, space.scratch, capacity):
                 patience, is_new = patience + EVALUATE_EVERY - 0.25, False  # so a round costs little patience
             else:
-                room = 0
+                capacity = 0

@@ -30,10 +30,10 @@ def rounding_error(process: Process, values: Floats) -> float:
 
 def input_error(process: Process, values: Floats, with_reward: bool = True) -> Floats | None:
     """What irrational or derived entries add to the error of each row; None if there are none."""
-    reward, listed = process.reward.radius if with_reward else None, process.listed
-    if listed.probability.radius is None:
+    reward, stored = process.reward.radius if with_reward else None, process.stored
+    if stored.probability.radius is None:
         return reward
-    future = group_sums(listed.probability.radius, listed.outcome_start) * (magnitude(values) * (1 + 1e-6))
+    future = group_sums(stored.probability.radius, stored.outcome_start) * (magnitude(values) * (1 + 1e-6))
     future = future[process.row_of(slice(None))]
     return future if reward is None else future + reward
 

@@ -55,20 +55,21 @@ SPREADING_VISITS = 8  # to each state, in spreading one round's gains
 # The search for a proof.
 GUESSED_STEPS = 20_000  # of an episode at discount 1; a few digits too many cost less than a proof that fails
 WIDENING_SWEEPS = 400  # to spend on a bracket, which is about what solving for weights costs
-FIRST_SWEEPS = 16  # of those, before waves take over, which are cheaper but need a copy
-RAISING_WAVES = 100  # of those, which cost about as much as all the sweeps
-SHALLOW_STATES = 64  # of a component in which a few of those sweeps are tried before policy iteration
+FIRST_SWEEPS = 16  # for a bracket on a large model, before the other searches have their turn
+PADDED_WAVES = 100  # for one of its ends; a lake of 200 x 200 needs about as many
+TIED_SHARE = 0.01  # of the states; with fewer tied choices, a policy is unlikely to linger
+FEW_STATES = 64  # of a component in which a few sweeps are tried for a bracket before policy iteration
 WEIGHT_ROUNDS = 20  # of adding the rows that a proof's weights failed on
 
 # `fast`.
 DIRECT_ENTRIES = 20_000  # up to which policy iteration with direct solves is over before numba would have loaded
-SWEPT_ENTRIES = 50_000  # of a component that is swept in any order; a larger one repays waves, unless it is thin
+SWEPT_ENTRIES = 50_000  # of a component that is swept in any order; a larger one repays waves, unless `is_thin`
 HANDOVER_ENTRIES = 100_000  # that can be swept in the time that it takes to hand a component over
 HANDOVER_STATES = 1_000  # handed over at once, at least
-GREEDY_EVERY = 4  # sweeps of a shallow wave, and a deep one has four such; the others keep to the last policy
+GREEDY_EVERY = 4  # sweeps, but at most four times in a wave; the other sweeps keep to the last policy
 EVALUATE_EVERY = 4  # sweeps of a component, which cost about as much as one state reduction
 DEEPEST_WAVE = 64  # sweeps of one layer, beyond which the wave leaves the cache
-WAVES_A_HALVING = 4  # of the residual; any slower, and policy iteration will be done sooner
+WAVES_A_HALVING = 2  # of the residual; any slower, and policy iteration will be done sooner
 STALLED_ROUNDS = 30  # of inexact policy iteration, within which the residual must halve
 
 # Horizons.

@@ -14,7 +14,7 @@ from mdpdsl.numerics.bellman import best_values
 from mdpdsl.numerics.graphs.search import search_backward
 from mdpdsl.numerics.problem import Problem, Step
 from mdpdsl.numerics.residuals import residual_of
-from mdpdsl.numerics.tuning import DIRECT_ENTRIES, FIRST_SWEEPS, WEIGHT_ROUNDS, WIDENING_SWEEPS
+from mdpdsl.numerics.tuning import DIRECT_ENTRIES, FIRST_SWEEPS, TIED_SHARE, WEIGHT_ROUNDS, WIDENING_SWEEPS
 from mdpdsl.proof.bracket import ABOVE, BELOW, Side, certify_bracket
 from mdpdsl.proof.certificate import Certificate, Residuals, certify_by_discount, discount_slack
 from mdpdsl.proof.widening import Margins, Pad, widened
@@ -24,7 +24,7 @@ class Methods(NamedTuple):
     """What the search may borrow from a backend."""
 
     solve: Callable[[Problem], Iterable[Step]] = policy_iteration_in_floats  # for weights, to a residual of 1/4
-    raised: Callable[[Problem, Floats, Pad], Floats | None] = lambda *_: None  # for an upper end
+    padded: Callable[[Problem, Floats, Pad], Floats | None] = lambda *_: None  # for an end of a bracket
 
 
 _PLAIN = Methods()
@@ -40,8 +40,8 @@ def certify(
 ) -> Certificate:
     """The first proof of the step's values that is good enough, or else the best.
 
-    The rest only guides the search. With an `aim`, the error that
-    will do, it also looks for a bracket. If `relative`, that error is a share of each value.
+    The rest only guides the search. With an `aim`, the error that will do, it also looks for a bracket. If `relative`,
+    that error is a share of each value.
     """
     best = None
     for proof in _proofs(problem, step, aim, relative, methods) if np.isfinite(step.values).all() else ():
@@ -71,19 +71,32 @@ def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, met
     is_large, spread = process.size > DIRECT_ENTRIES, np.zeros(len(values))
     if is_large:
         yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], FIRST_SWEEPS)
-        pad = Pad(TINY, residual + 4 * rounding) if relative else Pad(residual + 4 * rounding)
-        if (upper := methods.raised(problem, values, pad)) is not None:
-            yield from _by_bracket(problem, values, margins._replace(pad=pad), [values.copy(), upper], WIDENING_SWEEPS)
-    for proof in _by_steps(Residuals(problem, values), step.policy, methods):
+    pad = Pad(TINY, residual + 4 * rounding) if relative else Pad(residual + 4 * rounding)
+    rows, is_near = Residuals(problem, values), is_large and residual < aim / 100
+    by_padding = _by_padding(rows, values, margins._replace(pad=pad), methods) if is_near else ()
+    if np.count_nonzero(_tight(rows)) > (1 + TIED_SHARE) * len(values):  # weights would be slow to fail on a plateau
+        yield from by_padding
+    for proof in _by_steps(rows, step.policy, methods):
         yield proof
         if relative and proof.errors is not None:  # which leaves only the tiny values to a bracket
             spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
-    for sweeps in 4, WIDENING_SWEEPS:  # the first are few enough to need no compiler
-        yield from _by_bracket(problem, values, margins, [values - spread, values + spread], sweeps)
+    yield from _by_bracket(problem, values, margins, [values - spread, values + spread], 4)  # which need no compiler
+    yield from by_padding  # unless that is spent
+    yield from _by_bracket(problem, values, margins, [values - spread, values + spread], WIDENING_SWEEPS)
     if relative and values.min() < 0 < values.max():
         # Where values cancel, a share of a large one is too much for the small ones that it leads to.
         margins = Margins(0.0, margins.shared * np.abs(values[values != 0]).min(), False)
         yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], WIDENING_SWEEPS)
+
+
+def _by_padding(rows: Residuals, values: Floats, margins: Margins, methods: Methods) -> Iterator[Certificate]:
+    """Values that were swept up from below are a lower end already."""
+    problem, (amount, share) = rows.problem, margins.pad
+    is_below = best_values(problem.process, rows.high).min() >= 0
+    if (upper := methods.padded(problem, values, margins.pad)) is None:
+        return
+    if (lower := values.copy() if is_below else methods.padded(problem, values, Pad(-amount, -share))) is not None:
+        yield from _by_bracket(problem, values, margins, [lower, upper], WIDENING_SWEEPS)
 
 
 def _by_bracket(
@@ -96,9 +109,7 @@ def _by_bracket(
 
 def _by_steps(rows: Residuals, hint: Ints | None, methods: Methods) -> Iterator[Certificate]:
     """w = the longest expected time to the end, over the rows that may be best. One policy's time is not enough."""
-    problem, process = rows.problem, rows.problem.process
-    shortfall = max(0.0, -best_values(process, rows.low).min())
-    tight = rows.high >= -2 * shortfall
+    problem, tight = rows.problem, _tight(rows)
     if hint is not None:
         tight[hint] = True
     for _ in range(WEIGHT_ROUNDS):
@@ -110,6 +121,11 @@ def _by_steps(rows: Residuals, hint: Ints | None, methods: Methods) -> Iterator[
         if not (failed & ~tight).any():
             return
         tight |= failed
+
+
+def _tight(rows: Residuals) -> Bools:
+    """The choices that may be best."""
+    return rows.high >= 2 * min(0.0, best_values(rows.problem.process, rows.low).min())
 
 
 def _longest_steps(problem: Problem, kept: Bools, methods: Methods) -> Floats | None:

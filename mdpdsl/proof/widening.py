@@ -17,7 +17,7 @@ from mdpdsl.numerics.parts import Workspace, cut_out, entries_within, is_thin, i
 from mdpdsl.numerics.problem import Problem
 from mdpdsl.numerics.rounding import SMALLEST, UNIT
 from mdpdsl.numerics.threads import in_halves
-from mdpdsl.numerics.tuning import EVALUATE_EVERY, HANDOVER_STATES, SHALLOW_STATES
+from mdpdsl.numerics.tuning import EVALUATE_EVERY, FEW_STATES, HANDOVER_STATES
 from mdpdsl.proof.bracket import Side, excess_of
 
 
@@ -72,7 +72,7 @@ def _widen(rows: Rows, order: Ints, start: Ints, label: Ints, end: _End, space: 
         states = order[first:last]
         if space is not None:
             entries = entries_within(rows, states, space.part)
-            if len(states) <= SHALLOW_STATES and _from_outside(rows, states, label, end, 4 * entries) >= 0:
+            if len(states) <= FEW_STATES and _from_outside(rows, states, label, end, 4 * entries) >= 0:
                 continue
             if entries and _corrected(rows, states, entries, end, space):
                 continue

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdpdsl.backends.fast.waves import raised
+from mdpdsl.backends.fast.waves import padded
 from mdpdsl.backends.job import Job
 from mdpdsl.backends.registry import EXACT, FAST, Backend
 from mdpdsl.core.arrays import Bools, Floats, Ints
@@ -119,7 +119,7 @@ class Runner:
             return hurry or self._will_do(answer(proof))
 
         problem = self._with_exact_zeros(problem) if problem.discount == 1 or self.relative else problem
-        methods = Methods(_roughly, raised)
+        methods = Methods(_roughly, padded)
         return answer(certify(problem, step._replace(values=values), is_enough, self.aim, self.relative, methods))
 
     def _with_exact_zeros(self, problem: Problem) -> Problem:

@@ -90,3 +90,12 @@ def test_only_the_states_that_can_reach_a_reward_keep_their_outcomes():
     assert np.diff(process.outcome_start).tolist() == [2, 1, 0, 0, 0]
     assert process.ends.tolist() == [False, False, True, True, True]
     assert mdpdsl.solve(model).values.tolist() == [1, 2, 0, 0]
+
+
+@pytest.mark.parametrize("digits", [20, 199, 210])
+def test_the_rarest_exit_keeps_its_digits_beside_a_cycle(digits):
+    rows = f"a, go -> {{a: rest, b: 1e-{digits}}}\n b, go -> {{a: 1/2, won: 1/2}}"
+    solution = mdpdsl.solve(
+        mdpdsl.loads(f"discount 1\nstates a, b, won\nterminal won value 1\ntransitions:\n {rows}"), "fast"
+    )
+    assert solution.ok and solution.values == pytest.approx([1, 1, 1], abs=1e-6)

@@ -113,7 +113,7 @@ def test_a_plateau_is_proven_where_rewards_are_given_for_each_outcome():
 
 
 @pytest.mark.parametrize("relative", [False, True])
-@pytest.mark.parametrize(("size", "ice", "seed"), [(64, 0.9, 7), (100, 0.9, 1), (100, 0.8, 1)])
+@pytest.mark.parametrize(("size", "ice", "seed"), [(64, 0.9, 7), (100, 0.9, 1), (130, 0.85, 13)])
 def test_random_lakes_are_proven_without_weights(size, ice, seed, relative, monkeypatch):
     gymnasium = pytest.importorskip("gymnasium")
     from gymnasium.envs.toy_text.frozen_lake import generate_random_map

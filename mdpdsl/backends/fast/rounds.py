@@ -123,12 +123,14 @@ def _sweep(rows: Rows, old: Floats, new: Floats, policy: Ints, first: int, last:
 
 
 def _backup(chain: Rows, values: Floats) -> tuple[Floats, float, float]:
-    """With the least and the largest change."""
-    new, ends = np.empty_like(values), list[float]()
-    in_halves(
-        lambda first, last: ends.extend(_sweep_chain(ALWAYS, chain, values, new, first, last)), len(new), chain.size
-    )
-    return new, min(ends), max(ends)
+    """The new values, and their least and largest change."""
+    new, extremes = np.empty_like(values), list[float]()
+
+    def sweep(first: int, last: int) -> None:
+        extremes.extend(_sweep_chain(ALWAYS, chain, values, new, first, last))
+
+    in_halves(sweep, len(new), chain.size)
+    return new, min(extremes), max(extremes)
 
 
 @kernel

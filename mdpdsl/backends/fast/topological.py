@@ -64,7 +64,7 @@ def _sweep(
     aims: tuple[float, float],
 ) -> tuple[int, float]:
     """Solve the components from the `first`. Returns the first that it leaves unsolved, and the largest last change
-    before it, as a multiple of the aim.
+    before it, as a multiple of what the `aims` allow: an amount plus a share of the value.
     """
     residual, (absolute, relative) = 0.0, aims
     for component in range(first, len(start) - 1):

@@ -23,7 +23,7 @@ from mdpdsl.numerics.tuning import (
     DEEPEST_WAVE,
     DIRECT_ENTRIES,
     GREEDY_EVERY,
-    RAISING_WAVES,
+    PADDED_WAVES,
     WAVES_A_HALVING,
 )
 from mdpdsl.proof.widening import Pad
@@ -70,19 +70,19 @@ def waves(problem: Problem, relative: bool = False) -> Iterator[Step]:
         record = min(record, residual)
 
 
-def raised(problem: Problem, values: Floats, pad: Pad) -> Floats | None:
-    """Values that no backup should raise, from waves in which each row earns a pad: they will do once they rise by
-    less than that. None if that takes too long.
+def padded(problem: Problem, values: Floats, pad: Pad) -> Floats | None:
+    """The upper end of a bracket, from waves in which each row earns a little more than it does; or with a negative pad
+    the lower end. It is there once it moves outward by less than the pad. None if that takes too long.
     """
     if not has_numba():
         return None
     layers = _Layers(problem)
-    upper = values[layers.order]
-    for _ in range(RAISING_WAVES):
-        before = upper.copy()
-        layers.wave(upper, DEEPEST_WAVE, pad)
-        if (upper - before <= 0.9 * DEEPEST_WAVE * (pad.amount + pad.share * np.abs(upper))).all():
-            return layers.copy.restored(Step(upper, policy=layers.policy)).values
+    end = values[layers.order]
+    for _ in range(PADDED_WAVES):
+        before = end.copy()
+        layers.wave(end, DEEPEST_WAVE, pad)
+        if ((end - before) / (pad.amount + pad.share * np.abs(end)) <= 0.9 * DEEPEST_WAVE).all():
+            return layers.copy.restored(Step(end, policy=layers.policy)).values
     return None
 
 

@@ -9,7 +9,7 @@ import sympy
 
 from mdpdsl.numerics.inplace import Rows
 from mdpdsl.numerics.jit import ALWAYS, kernel
-from mdpdsl.numerics.linear.reduction import Scratch, evaluate
+from mdpdsl.numerics.linear.state_reduction import Scratch, evaluate
 
 
 @kernel

@@ -15,7 +15,6 @@ from mdpdsl.numerics.jit import inlined
 from mdpdsl.numerics.tuning import DENSITY
 
 _OPEN, _KEPT, _GONE = range(3)  # a state's part in the present round
-LEAK = 1e-200  # so that a cycle that is never left has huge values, which still tell better from worse
 _ONE = np.uint32(1)
 
 
@@ -37,20 +36,22 @@ class Scratch(NamedTuple):
     gone: Ints
 
     @classmethod
-    def of(cls, states: int, room: int) -> "Scratch":
-        return cls(np.empty(room, np.uint32), np.empty(room), *np.empty((2, states)), *np.empty((7, states), np.uint32))
+    def of(cls, states: int, capacity: int) -> "Scratch":
+        return cls(
+            np.empty(capacity, np.uint32), np.empty(capacity), *np.empty((2, states)), *np.empty((7, states), np.uint32)
+        )
 
 
 @inlined
-def evaluate(rows: Rows, exits: Floats, policy: Ints, values: Floats, s: Scratch, room: int) -> bool:
-    """Set the policy's values, unless that takes more than `room` entries.
+def evaluate(rows: Rows, exits: Floats, policy: Ints, values: Floats, s: Scratch, capacity: int) -> bool:
+    """Set the policy's values, unless that takes more than `capacity` entries.
 
     At discount 1, `exits` is each row's chance of ending.
     """
     at: Position = np.uint32(0)
     for state in range(len(policy)):
         choice, s.first[state], total = policy[state], at, 0.0
-        if at + rows.outcome_start[choice + _ONE] - rows.outcome_start[choice] > room:
+        if at + rows.outcome_start[choice + _ONE] - rows.outcome_start[choice] > capacity:
             return False
         for k in range(rows.outcome_start[choice], rows.outcome_start[choice + _ONE]):
             s.target[at], s.share[at] = rows.successor[k], rows.discount * rows.probability[k]
@@ -65,7 +66,7 @@ def evaluate(rows: Rows, exits: Floats, policy: Ints, values: Floats, s: Scratch
             break
         before = len(left)
         for state in left:  # one that goes may lead only to states that are kept
-            if s.status[state] == _OPEN and _fill(s, state) <= most_fill and at + before <= room:
+            if s.status[state] == _OPEN and _fill(s, state) <= most_fill and at + before <= capacity:
                 at = _rewrite(s, state, at)
                 if _fill(s, state) <= most_fill:
                     for k in range(s.first[state], at):
@@ -73,11 +74,11 @@ def evaluate(rows: Rows, exits: Floats, policy: Ints, values: Floats, s: Scratch
                     s.status[state], s.gone[n_gone], n_gone = _GONE, state, n_gone + 1
         left = left[: _still_there(s, left)]
         for state in left:
-            if at + before > room:
+            if at + before > capacity:
                 return False
             at = _rewrite(s, state, at)
         most_fill *= 4 if len(left) > 0.8 * before else 1
-    if at + len(left) ** 2 * (1 + len(left) / 100) > room:  # a full matrix is quick to work on, but not free
+    if at + len(left) ** 2 * (1 + len(left) / 100) > capacity:  # a full matrix is quick to work on, but not free
         return False
     _solve_densely(s, left, s.share[at : at + len(left) ** 2], values)
     for state in s.gone[:n_gone][::-1]:
@@ -86,6 +87,12 @@ def evaluate(rows: Rows, exits: Floats, policy: Ints, values: Floats, s: Scratch
             value += s.share[k] * values[s.target[k]]
         values[state] = value
     return True
+
+
+@inlined
+def leaking(moving: float, exits: float) -> float:
+    """A state that is never left gets a tiny chance of ending. Its value is then huge, but tells bad from worse."""
+    return exits if moving + exits else 1e-200
 
 
 @inlined
@@ -134,7 +141,7 @@ def _still_there(s: Scratch, left: Ints) -> int:
 @inlined
 def _rewrite(s: Scratch, state: Position, first: Position) -> Position:
     """Write its equation at `first`, without itself or the states that are gone. Returns where that ends."""
-    at, earned, exits, moving = first, s.earned[state], s.exits[state] + LEAK, 0.0
+    at, earned, exits, moving = first, s.earned[state], s.exits[state], 0.0
     for k in range(s.first[state], s.last[state]):
         via, begin, end, weight = s.target[k], np.uint32(k), np.uint32(k + 1), 1.0
         if s.status[via] == _GONE:
@@ -148,6 +155,7 @@ def _rewrite(s: Scratch, state: Position, first: Position) -> Position:
                     s.share[slot] += share
                 else:
                     s.slot[target], s.target[at], s.share[at], at = at, target, share, at + _ONE
+    exits = leaking(moving, exits)
     visits = 1 / (moving + exits)
     for k in range(first, at):
         s.share[k] *= visits
@@ -167,8 +175,9 @@ def _solve_densely(s: Scratch, states: Ints, matrix: Floats, values: Floats) -> 
             matrix[i * n + s.slot[s.target[k]]] += s.share[k]
     for last in range(n - 1, -1, -1):
         gone, row = states[last], matrix[last * n : last * n + last]
-        visits = 1 / (row.sum() + s.exits[gone] + LEAK)
-        earned, exits = s.earned[gone] * visits, (s.exits[gone] + LEAK) * visits
+        moving = row.sum()
+        visits = 1 / (moving + leaking(moving, s.exits[gone]))
+        earned, exits = s.earned[gone] * visits, leaking(moving, s.exits[gone]) * visits
         values[gone] = earned
         for k in range(last):
             row[k] *= visits
