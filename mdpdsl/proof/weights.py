@@ -65,14 +65,22 @@ def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, met
         yield Residuals(problem, values).weigh(max(values.max(), 0) + least_cost - values)[0]
     if aim is None:
         yield from _by_steps(Residuals(problem, values), step.policy, methods)
-        return
-    residual, rounding = residual_of(problem, step, relative)
+    else:
+        yield from _by_search(problem, step, aim, relative, methods)
+
+
+def _by_search(problem: Problem, step: Step, aim: float, relative: bool, methods: Methods) -> Iterator[Certificate]:
+    """Brackets and weights, in the order in which they are likely to be quickest."""
+    values, (residual, rounding) = step.values, residual_of(problem, step, relative)
     margins = Margins(16 * np.nan_to_num(residual + rounding, posinf=0), aim / 2.5, relative)
-    is_large, spread = process.size > DIRECT_ENTRIES, np.zeros(len(values))
-    if is_large:
-        yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], FIRST_SWEEPS)
+
+    def by_bracket(margins: Margins, sweeps: int, spread: Floats | float = 0.0) -> Iterator[Certificate]:
+        return _by_bracket(problem, values, margins, [values - spread, values + spread], sweeps)
+
+    if is_large := problem.process.size > DIRECT_ENTRIES:
+        yield from by_bracket(margins, FIRST_SWEEPS)
     pad = Pad(TINY, residual + 4 * rounding) if relative else Pad(residual + 4 * rounding)
-    rows, is_near = Residuals(problem, values), is_large and residual < aim / 100
+    rows, is_near, spread = Residuals(problem, values), is_large and residual < aim / 100, np.zeros(len(values))
     by_padding = _by_padding(rows, values, margins._replace(pad=pad), methods) if is_near else ()
     if np.count_nonzero(_tight(rows)) > (1 + TIED_SHARE) * len(values):  # weights would be slow to fail on a plateau
         yield from by_padding
@@ -80,13 +88,14 @@ def _proofs(problem: Problem, step: Step, aim: float | None, relative: bool, met
         yield proof
         if relative and proof.errors is not None:  # which leaves only the tiny values to a bracket
             spread = np.where(proof.errors < np.abs(values), proof.errors, 0)
-    yield from _by_bracket(problem, values, margins, [values - spread, values + spread], 4)  # which need no compiler
+    yield from by_bracket(margins, 4, spread)  # few enough to need no compiler
     yield from by_padding  # unless that is spent
-    yield from _by_bracket(problem, values, margins, [values - spread, values + spread], WIDENING_SWEEPS)
+    yield from by_bracket(margins, WIDENING_SWEEPS)
+    if spread.any():
+        yield from by_bracket(margins, WIDENING_SWEEPS, spread)
     if relative and values.min() < 0 < values.max():
         # Where values cancel, a share of a large one is too much for the small ones that it leads to.
-        margins = Margins(0.0, margins.shared * np.abs(values[values != 0]).min(), False)
-        yield from _by_bracket(problem, values, margins, [values.copy(), values.copy()], WIDENING_SWEEPS)
+        yield from by_bracket(Margins(0.0, margins.shared * np.abs(values[values != 0]).min(), False), WIDENING_SWEEPS)
 
 
 def _by_padding(rows: Residuals, values: Floats, margins: Margins, methods: Methods) -> Iterator[Certificate]:

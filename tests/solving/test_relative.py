@@ -110,3 +110,12 @@ def test_a_tiny_gain_is_no_tie():
     rows = "big, a -> big reward 1\n small, a -> small reward 1e-20\n small, b -> small reward 5e-20"
     model = mdpdsl.loads(f"discount 0.9\nstates big, small\ntransitions:\n {rows}")
     assert mdpdsl.solve(model, "fast", relative=True).action("small") == "b"
+
+
+def test_a_lake_so_full_of_holes_that_its_values_span_eleven_digits():
+    gymnasium = pytest.importorskip("gymnasium")
+    from gymnasium.envs.toy_text.frozen_lake import generate_random_map
+
+    model = mdpdsl.from_gymnasium(gymnasium.make("FrozenLake-v1", desc=generate_random_map(30, 0.7, 13)), discount=1)
+    truth = [Fraction(str(value)) for value in mdpdsl.solve(model, "exact").at().value.exact]
+    assert_within(mdpdsl.solve(model, "fast", relative=True), truth)
