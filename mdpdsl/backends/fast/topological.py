@@ -27,6 +27,7 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
     values, policy = problem.first_values.copy(), process.first_choices
     floor, target = rounding_error(process, np.ones(1)) / 4, job.tolerance / 2 / problem.effective_horizon
     space, graph = Workspace.of(problem), (parts.order, parts.start)
+    place = space.part.place if space else np.full(process.n_states, -1, np.int32)
     while True:
         done, residual, share = 0, 0.0, max(target, floor)
         aims, unit = ((share * SMALLEST, share), share) if job.relative else ((target + SMALLEST, floor), target)
@@ -37,7 +38,7 @@ def by_components(problem: Problem, job: Job, solve: Callable[[Problem, float], 
                 break
             # Slow components come in crowds, and handing them over one at a time would cost more than solving them.
             end = min(int(parts.start.searchsorted(parts.start[done] + HANDOVER_STATES)), len(parts.start) - 1)
-            part = Subproblem(problem, parts.members(done, end), values, space.part.place if space else None)
+            part = Subproblem(problem, parts.members(done, end), values, place)
             for step in solve(part.problem, target):
                 job.keep_to_budget()
                 change, rounding = residual_of(part.problem, step, job.relative)
