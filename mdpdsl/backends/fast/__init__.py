@@ -92,7 +92,7 @@ def _has_a_way_out(process: Process) -> bool:
         return True
     first = process.outcome_start[process.choice_start]
     lone = np.flatnonzero(np.diff(first) == np.diff(process.choice_start))  # each of their choices has one outcome
-    if not len(lone):
+    if not len(lone):  # asking for the successors would write shared rows out in full
         return False
     candidates = lone[process.successor[first[lone]] == lone]
     outcomes, start = members(first, candidates)

@@ -18,13 +18,11 @@ from mdpdsl.numerics.threads import in_halves
 def compacted(problem: Problem, choices: Ints, choice_start: Ints | None = None) -> Problem:
     """As `Process.select`."""
     process = problem.process
-    rows, stored = (
-        Rows.of(Problem(process.stored, problem.discount)),
-        process.row_of(choices).astype(np.int64, copy=False),
-    )
-    start = _gather_rows(ALWAYS, rows, stored)
+    rows = Rows.of(Problem(process.stored, problem.discount))
+    wanted = process.row_of(choices).astype(np.int64, copy=False)
+    start = _gather_rows(ALWAYS, rows, wanted)
     successor, probability = np.empty(start[-1], np.int32), np.empty(start[-1])
-    arguments = (rows, stored, start, successor, probability)
+    arguments = (rows, wanted, start, successor, probability)
     in_halves(lambda first, last: _gather_outcomes(ALWAYS, *arguments, first, last), len(choices), 3 * len(successor))
     choice_start = np.arange(len(choices) + 1, dtype=np.int32) if choice_start is None else choice_start
     numbers = Floating(probability), Floating(process.reward.floats.take(choices))

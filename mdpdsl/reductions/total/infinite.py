@@ -24,7 +24,7 @@ class FiniteStates(Restriction):
     def __init__(self, problem: Problem, components: Components, cycles: Cycles) -> None:
         process = problem.process
         gaining = components.members(cycles.gaining(components))
-        losing = cannot_be_sure(problem, gaining, components)
+        losing = cannot_be_sure(problem, gaining)
         risky, circles = leads_to(process, losing), cycles.circling != UNREACHED
         walk = search_backward(process, circles, np.where(gaining[process.state_of], components.inner, ~risky))
         self._may_win = leads_to(process, walk.reached)
@@ -43,13 +43,13 @@ class FiniteStates(Restriction):
         return replace(answer, policy=np.where(self._winning, self._winning_policy, answer.policy), playable=good)
 
 
-def cannot_be_sure(problem: Problem, targets: Bools, components: Components | None = None) -> Bools:
+def cannot_be_sure(problem: Problem, targets: Bools) -> Bools:
     """The states from which no policy ends or reaches a target with probability 1. Targets are whole end components."""
     process = problem.process
     stuck = ~search_backward(process, targets, to_end=True).reached
     if not stuck.any():
         return stuck
-    components = end_components(process) if components is None else components
+    components = problem.end_components
     collapse = Collapse(problem, components, repeated(ZERO, len(components)), (targets | stuck)[components.first])
     traps = np.zeros(collapse.problem.process.n_states, bool)
     traps[collapse.node[stuck]] = True
